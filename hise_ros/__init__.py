@@ -1,0 +1,53 @@
+"""Where the objects are, whatever they are, from an RGB-D camera, in real time on a CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hise_ros.data.sources.recognise import open_source
+    from hise_ros.errors import InputError
+    from hise_ros.hise.proposer import Proposer
+    from hise_ros.objects.objects import Objects
+    from hise_ros.objects.selection import select_objects
+    from hise_ros.objects.tracking import Tracker
+    from hise_ros.regions.proposer import RegionProposer
+    from hise_ros.settings import ObjectChoice, Reading
+    from hise_ros.vision.frame import Camera, Frame
+    from hise_ros.vision.proposals import Proposals
+
+__all__ = [
+    "Camera",
+    "Frame",
+    "InputError",
+    "ObjectChoice",
+    "Objects",
+    "Proposals",
+    "Proposer",
+    "Reading",
+    "RegionProposer",
+    "Tracker",
+    "open_source",
+    "select_objects",
+]
+
+# Names are imported on first use, so that `hise --help` and a node's signal handlers come first.
+_MODULES = {
+    "Camera": "vision.frame",
+    "Frame": "vision.frame",
+    "InputError": "errors",
+    "ObjectChoice": "settings",
+    "Objects": "objects.objects",
+    "Proposals": "vision.proposals",
+    "Proposer": "hise.proposer",
+    "Reading": "settings",
+    "RegionProposer": "regions.proposer",
+    "Tracker": "objects.tracking",
+    "open_source": "data.sources.recognise",
+    "select_objects": "objects.selection",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

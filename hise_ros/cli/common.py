@@ -1,0 +1,64 @@
+"""Steps that several commands share."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from hise_ros.cli.options import settings_from
+from hise_ros.data.batch import Batch
+from hise_ros.data.sources.base import NoSplitError, Sample, Source
+from hise_ros.data.sources.recognise import open_source
+from hise_ros.errors import InputError
+from hise_ros.hise.proposer import Proposer
+from hise_ros.regions.proposer import RegionProposer
+from hise_ros.settings import Reading, Selection, usable_cores
+from hise_ros.vision.filtering import propose_selected
+from hise_ros.vision.frame import Frame
+from hise_ros.vision.proposals import Proposals
+from hise_ros.vision.truth import Truth
+
+
+def source_from(path: str, options: Namespace, usual_split: str = "") -> Source:
+    """The source, cut to `usual_split` if it has splits and none was asked for."""
+    reading = settings_from(options, Reading)
+    if usual_split and not reading.split:
+        try:
+            source = open_source(path, replace(reading, split=usual_split))
+        except NoSplitError:
+            print(f"{path} has no {usual_split} split, so all its frames are used", file=sys.stderr)
+        else:
+            print(f"Using the {usual_split} split of {path}", file=sys.stderr)
+            return source
+    return open_source(path, reading)
+
+
+def proposer_from(options: Namespace, regions: bool) -> Proposer | RegionProposer:
+    """A batch keeps the cores busiest with one whole frame on each."""
+    kind = RegionProposer if regions else Proposer
+    return kind(options.preset, options.model, options.threads or 1)
+
+
+def selecting(
+    proposer: Proposer | RegionProposer, options: Namespace
+) -> Callable[[Frame], Proposals]:
+    return partial(propose_selected, proposer, selection=settings_from(options, Selection))
+
+
+def batch_from(source: Source, options: Namespace) -> Batch:
+    return Batch(source, max(usable_cores() // (getattr(options, "threads", 0) or 1), 1))
+
+
+def truth_of(sample: Sample) -> Truth:
+    if sample.truth is None:
+        raise InputError("it has no labelled instances")
+    return sample.truth
+
+
+def finish(batch: Batch, out: Path | None) -> int:
+    print(batch.summary + (f"; wrote {out}" if out else ""), file=sys.stderr)
+    return batch.failed

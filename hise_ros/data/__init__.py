@@ -1,0 +1,1 @@
+"""Frame sources, image encodings, messages and result writers. None of it needs ROS."""

@@ -1,0 +1,120 @@
+"""What the learned ranker knows about each region in the pool."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from hise_ros.hise import features
+from hise_ros.hise.pool import Pool
+from hise_ros.hise.scene import Scene
+from hise_ros.hise.votes import consensus
+from hise_ros.vision.dendrogram import merged_boxes, merged_sums
+from hise_ros.vision.graph import LENGTH, STRENGTH, outlines, region_sums
+from hise_ros.vision.grid import RELIEF
+
+
+class Appraisal(NamedTuple):
+    """features: float32 (F, N). kinds: (3, N).
+
+    anchors: float32 (3, 4, N), three guesses at each region's box: its own bounds, the mean vote
+    of its superpixels, and the consensus of all the votes that resemble its bounds.
+    """
+
+    features: np.ndarray
+    anchors: np.ndarray
+    kinds: np.ndarray
+
+
+def superpixel_totals(scene: Scene) -> dict[str, np.ndarray]:
+    """Quantities that add over a region's superpixels, each (S, columns)."""
+    grid, sums, votes = scene.grid, scene.root.sums, scene.votes
+    count, areas = len(sums), scene.superpixels.areas[:, None]
+    color = cv2.split(grid.color * np.float32(1 / 64))
+    planes = [*color, *grid.geometry_input, scene.cues.edges]
+    pixel_sums = region_sums(scene.superpixels.labels, count, cv2.merge(planes))
+    color_sums, geometry, edge = np.hsplit(pixel_sums, [3, -1])
+    embedding = sums[:, features.EMBEDDING : features.SUM_COLUMNS]
+    vote_sums = sums[:, features.VOTE : features.KIND]
+    vote_sides = votes.boxes[:, 2:] - votes.boxes[:, :2]
+
+    def with_squares(totals: np.ndarray) -> np.ndarray:
+        return np.hstack([totals, np.square(totals).sum(axis=1, keepdims=True) / areas])
+
+    return {
+        "area": areas,
+        "superpixels": np.ones_like(areas),
+        "outline": outlines(scene.superpixels.graph, count),
+        "edge": edge,
+        "vote_weight": votes.weights[:, None],
+        "vote": vote_sums,
+        "vote_squares": vote_sums * votes.boxes,
+        "vote_log_sides": votes.weights[:, None] * np.log(vote_sides + 1),
+        "vote_share": votes.weights[:, None] / (vote_sides.prod(axis=1, keepdims=True) + 1),
+        "kind": sums[:, features.KIND : features.EMBEDDING],
+        "embedding": with_squares(embedding),
+        "color": with_squares(color_sums),
+        "normal": with_squares(geometry[:, :3]),
+        "log_depth": with_squares(geometry[:, 3:RELIEF]),
+        "relief": geometry[:, RELIEF, None],
+        "measured": geometry[:, -1:],
+    }
+
+
+def appraise(scene: Scene, pool: Pool, totals: dict[str, np.ndarray], part: slice) -> Appraisal:
+    """Describe the regions `part` of the pool, given the scene's `superpixel_totals`."""
+    table = merged_sums(np.hstack([*totals.values()]).astype(np.float32), pool.children)
+    widths = np.cumsum([columns.shape[1] for columns in totals.values()])[:-1]
+    total = dict(zip(totals, np.split(np.ascontiguousarray(table[part].T), widths), strict=True))
+    boxes = merged_boxes(scene.superpixels.boxes, pool.children)[part]
+    agreed, support = consensus(boxes, scene.votes)
+    own, area = np.ascontiguousarray(boxes.T), total["area"]
+    vote = total["vote"] / total["vote_weight"]
+    anchors = np.stack([own, vote, agreed.T])
+
+    sides = own[2:] - own[:2]
+    reach = np.vstack([sides, sides]) + 1
+    frame = np.array(scene.superpixels.labels.shape[::-1], np.float32)[:, None]
+    inner = pool.inner_borders[part].T
+    outer = total["outline"] - 2 * inner
+    perimeter = np.maximum(outer[LENGTH], 1)
+    vote_variance = np.maximum(total["vote_squares"] / total["vote_weight"] - vote**2, 0)
+
+    def spread(name: str) -> np.ndarray:
+        means = total[name] / area
+        return np.sqrt(np.maximum(means[-1] - np.square(means[:-1]).sum(axis=0), 0))
+
+    rows = [
+        # Size, shape and place
+        np.log(np.vstack([area, sides, total["superpixels"], perimeter / sides.sum(axis=0)])),
+        area / sides.prod(axis=0),
+        (own[1] + own[3]) / frame[1],
+        own[:2] == 0,
+        own[2:] == frame,
+        # Edges, and what the tree made of the region
+        outer[STRENGTH] / perimeter,
+        inner[STRENGTH] / (inner[LENGTH] + 1),
+        total["edge"] / area,
+        np.clip(pool.history[part].T, -20, 20),
+        # Votes
+        _squash((anchors[1:] - own) / reach).reshape(8, -1),
+        _squash(np.sqrt(vote_variance) / reach),
+        total["vote_log_sides"] / total["vote_weight"] - np.log(sides + 1),
+        total["vote_weight"] / area,
+        np.sqrt(np.vstack([support, total["vote_share"]])),
+        # Appearance and geometry
+        total["kind"] / area,
+        *map(spread, ("embedding", "color", "normal", "log_depth")),
+        total["normal"][1:3] / area,
+        total["log_depth"][0] / area,
+        _squash(total["relief"] / perimeter),
+        total["measured"] / area,
+    ]
+    return Appraisal(np.vstack(rows).astype(np.float32, copy=False), anchors, total["kind"] / area)
+
+
+def _squash(values: np.ndarray) -> np.ndarray:
+    """Linear near 0, and never beyond 1."""
+    return values / (np.abs(values) + np.float32(0.3))

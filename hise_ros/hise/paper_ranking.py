@@ -1,0 +1,69 @@
+"""The paper's last two steps: MTSE refinement (Chen et al. 2015) and EdgeBoxes ranking."""
+
+from __future__ import annotations
+
+from concurrent.futures import Executor
+
+import numpy as np
+
+from hise_ros.hise.edge_boxes import edge_box_scores, find_contours
+from hise_ros.hise.pool import Pool
+from hise_ros.hise.ranking import PARTS, Ranked
+from hise_ros.hise.scene import Scene
+from hise_ros.vision.boxes import area, column_box, intersection, put_box, row_box, soft_suppress
+from hise_ros.vision.compiled import kernel
+from hise_ros.vision.dendrogram import merged_boxes
+
+STRADDLING_THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)
+SUPPRESSION_ONSET = 0.6
+SUPPRESSION_DEPTH = 1.0
+
+
+def rank_as_in_paper(scene: Scene, pool: Pool, limit: int, workers: Executor) -> Ranked:
+    """Each region keeps the best-scoring of its own box and that box's expansions."""
+    contours = find_contours(scene.cues.edges)
+    superpixel_sides = np.ascontiguousarray(scene.superpixels.boxes.T)
+    # A box is already aligned to superpixels, which is MTSE's first step.
+    boxes = merged_boxes(scene.superpixels.boxes, pool.children)
+    regions = np.unique(_keys(boxes), return_index=True)[1]
+
+    def refine(own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        expanded = (expand(own, superpixel_sides, share) for share in STRADDLING_THRESHOLDS)
+        options = np.concatenate([own, *expanded])
+        _, distinct, original = np.unique(_keys(options), return_index=True, return_inverse=True)
+        scores = edge_box_scores(options[distinct], contours)[original]
+        best = scores.reshape(-1, len(own)).argmax(axis=0) * len(own) + np.arange(len(own))
+        return options[best], scores[best]
+
+    parts = workers.map(refine, np.array_split(boxes[regions], min(PARTS, len(regions))))
+    boxes, scores = (np.concatenate(part) for part in zip(*parts, strict=True))
+    picked, merits = soft_suppress(boxes, scores, limit, SUPPRESSION_ONSET, SUPPRESSION_DEPTH)
+    return Ranked(regions[picked], boxes[picked], merits)
+
+
+def _keys(boxes: np.ndarray) -> np.ndarray:
+    """One number for each box of whole pixels, since numbers sort far faster than rows."""
+    return boxes.astype(np.uint16).view(np.uint64).ravel()
+
+
+@kernel
+def expand(boxes: np.ndarray, superpixel_sides: np.ndarray, share: float) -> np.ndarray:
+    """Grow each box around every superpixel whose own box has at least `share` inside it."""
+    expanded = np.empty_like(boxes)
+    # Whole pixels as integers, whose minimum and maximum vectorise.
+    whole_sides = superpixel_sides.astype(np.int32)
+    for index in range(len(boxes)):
+        box = row_box(boxes, index)
+        own = np.int32(box[0]), np.int32(box[1]), np.int32(box[2]), np.int32(box[3])
+        x0, y0, x1, y1 = own
+        for superpixel in range(superpixel_sides.shape[1]):
+            extent = column_box(superpixel_sides, superpixel)
+            straddles = intersection(extent, box) >= np.float32(share) * area(extent)
+            left, top, right, bottom = column_box(whole_sides, superpixel)
+            x0, y0 = min(x0, left if straddles else own[0]), min(y0, top if straddles else own[1])
+            x1, y1 = (
+                max(x1, right if straddles else own[2]),
+                max(y1, bottom if straddles else own[3]),
+            )
+        put_box(expanded, index, (x0, y0, x1, y1))
+    return expanded

@@ -1,0 +1,69 @@
+"""HISE from frame to ranked proposals."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+
+from hise_ros.errors import InputError
+from hise_ros.hise.model import Model
+from hise_ros.hise.paper_ranking import rank_as_in_paper
+from hise_ros.hise.pool import gather
+from hise_ros.hise.ranking import LearnedRanker
+from hise_ros.hise.scene import analyse
+from hise_ros.settings import Method
+from hise_ros.vision.cues import CueDetector
+from hise_ros.vision.dendrogram import memberships
+from hise_ros.vision.frame import Frame
+from hise_ros.vision.model_file import blaming_model
+from hise_ros.vision.proposals import Proposals, check_request, to_frame_pixels
+from hise_ros.vision.stopwatch import Stopwatch
+from hise_ros.vision.workers import start_workers
+
+
+class Proposer:
+    """Finds objects of any class, with the HISE method of Wang et al. (2019).
+
+    preset: "default", "fast" or "paper". model: a file from `hise train`, or the shipped model.
+    threads: 0 takes one for each core, up to four. The result does not depend on it.
+    """
+
+    def __init__(
+        self, preset: str = "default", model: str | Path | Model | None = None, threads: int = 0
+    ) -> None:
+        threads = Method(preset=preset, threads=threads).thread_count
+        loaded = model if isinstance(model, Model) else Model.load(model)
+        with nullcontext() if isinstance(model, Model) else blaming_model(model):
+            if preset not in loaded.presets:
+                raise InputError(f"it has no preset {preset!r}, only {', '.join(loaded.presets)}")
+            self._preset, self._codebooks = loaded.presets[preset], loaded.codebooks
+            self._detector = CueDetector(loaded.network, threads)
+            learned = self._preset.recipe.learned_ranking
+            self._rank = LearnedRanker(self._preset.ranker) if learned else rank_as_in_paper
+        self._workers = start_workers(threads)
+
+    def __call__(self, frame: Frame, max_proposals: int = 1000) -> Proposals:
+        """At most `max_proposals` regions, best first. A shorter list is a prefix of a longer."""
+        check_request(frame, max_proposals)
+        preset, workers, watch = self._preset, self._workers, Stopwatch()
+
+        scene = analyse(frame, preset.recipe, self._detector, self._codebooks, workers, watch)
+        pool = gather(preset.tree.merge(scene.root, workers.map), scene.superpixels.areas)
+        watch.lap("merge tree")
+        ranked = self._rank(scene, pool, int(max_proposals), workers)
+        membership = memberships(ranked.regions, len(scene.superpixels), pool.children)
+        watch.lap("ranking")
+
+        labels, size = scene.superpixels.labels, (frame.width, frame.height)
+        return Proposals(
+            boxes=to_frame_pixels(ranked.boxes, labels, size),
+            scores=np.interp(ranked.merits, *preset.calibration),
+            membership=membership,
+            grid_labels=labels,
+            size=size,
+            mask_scores=ranked.mask_scores,
+            kinds=ranked.kinds,
+            timings=watch.laps,
+        )

@@ -1,0 +1,52 @@
+"""What sets one preset apart. A model file keeps the recipe that each preset was trained with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from hise_ros.errors import InputError
+
+
+@dataclass(frozen=True)
+class Recipe:
+    pixels: int  # in the image that the network sees
+    superpixels: int
+    degrees: tuple[int, ...]
+    pace: float = 0.4  # the share of regions that each stage keeps
+    size_power: float = 0.5  # see `watershed_superpixels`
+    learned_ranking: bool = True  # or else MTSE and EdgeBoxes
+    # The rest matters only in training.
+    features: str = "all"  # a key of FEATURE_SETS
+    diversity: float = 2.0  # c, where the orthogonality term's weight is c / alpha^2
+    size_prior: float = 0.5  # holds large regions back, so that small objects form before they end
+    loss: str = "soft"  # or "hard" or "hinge"
+
+    def __post_init__(self) -> None:
+        paths = 1
+        for degree in self.degrees:
+            paths *= max(degree, 0)
+        if not (1 <= len(self.degrees) <= 12 and 1 <= paths <= 512):
+            raise InputError(
+                f"a tree needs 1 to 12 stages and 1 to 512 leaves, not the degrees {self.degrees}"
+            )
+        if not (2**14 <= self.pixels <= 2**21 and 2 <= self.superpixels <= 10_000):
+            raise InputError(
+                f"{self.pixels} pixels or {self.superpixels} superpixels is out of range"
+            )
+        if not (0 < self.pace < 1 and 0 <= self.size_power <= 2):
+            raise InputError(f"pace {self.pace} or size power {self.size_power} is out of range")
+
+
+RECIPES = {
+    "default": Recipe(512 * 384, 1000, (2, 2, 2, 2)),
+    "fast": Recipe(384 * 288, 600, (2, 2, 1, 1)),
+    "paper": Recipe(
+        640 * 480,
+        1800,
+        (4, 3, 3, 2),
+        size_power=0,
+        learned_ranking=False,
+        features="paper",
+        size_prior=0,
+    ),
+}

@@ -1,0 +1,1 @@
+"""Fitting every learned part. Only this package imports torch and onnx."""

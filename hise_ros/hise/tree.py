@@ -1,0 +1,149 @@
+"""The tree of complementary merge classifiers (the paper's algorithm 1)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hise_ros.hise.features import (
+    AREA,
+    TERM_COUNT,
+    Regions,
+    merge_cost,
+    pair_costs,
+    term_weights,
+    write_terms,
+)
+from hise_ros.vision.boxes import enclosing, put_box, row_box
+from hise_ros.vision.compiled import inlined, kernel
+from hise_ros.vision.graph import LENGTH, STRENGTH, contract
+from hise_ros.vision.merging import cheapest_pair, join, number_groups, set_cost, start_merging
+
+# A merge always rescores the borders that it changed. The region's other borders wait until it
+# has grown by this factor, because a wall that swallows a speck is still the same wall.
+RESCORE_GROWTH = 1.15
+
+# The columns of `Merges.ids`, and those of `Merges.notes` after the border's LENGTH and STRENGTH.
+PARENT, FIRST_CHILD, SECOND_CHILD = 0, 1, 2
+COST, SHARE = 2, 3
+
+Mapper = Callable[..., Iterable]
+
+
+class Merges(NamedTuple):
+    """Merges in the order made. ids: int32 (M, 3), as in `Regions.ids`.
+
+    notes: float32 (M, 4): the border that vanished, the cost, and the share of the tree's paths
+    that pass through the merge.
+    """
+
+    ids: np.ndarray
+    notes: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class MergeTree:
+    """degrees: children per node at each stage. pace: the share of regions that a stage keeps.
+
+    weights: (classifiers, features + 1), stage by stage, with siblings together and the bias last.
+    """
+
+    degrees: tuple[int, ...]
+    pace: float
+    weights: np.ndarray
+
+    @cached_property
+    def _stages(self) -> list[np.ndarray]:
+        """For each stage, (parents, degree, terms + 1)."""
+        stages = np.split(term_weights(self.weights), np.cumsum(np.cumprod(self.degrees))[:-1])
+        return [
+            stage.reshape(-1, degree, TERM_COUNT + 1)
+            for stage, degree in zip(stages, self.degrees, strict=True)
+        ]
+
+    def merge(self, superpixels: Regions, mapper: Mapper = map) -> list[Merges]:
+        """Every node's merges, depth first. `mapper` may run the main branches at once."""
+        return self._descend(superpixels, 0, 0, mapper)
+
+    def _descend(self, regions: Regions, stage: int, parent: int, mapper: Mapper) -> list[Merges]:
+        siblings = self._stages[stage][parent]
+        costs = pair_costs(regions, siblings)
+        keep = regions_to_keep(len(regions.ids), self.pace, stage, self.degrees)
+        share = 1 / math.prod(self.degrees[: stage + 1])
+
+        def branch(child: int) -> list[Merges]:
+            merged, merges = merge_greedily(regions, siblings[child], costs[child], keep, share)
+            if keep == 1:
+                return [merges]
+            return [merges, *self._descend(merged, stage + 1, parent * len(siblings) + child, map)]
+
+        return [merges for nodes in mapper(branch, range(len(siblings))) for merges in nodes]
+
+
+def regions_to_keep(count: int, pace: float, stage: int, degrees: tuple[int, ...]) -> int:
+    """The last stage merges all the way, so that every path ends at the whole image."""
+    return 1 if stage == len(degrees) - 1 else math.ceil(count * pace)
+
+
+@kernel
+def merge_greedily(
+    start: Regions, weights: np.ndarray, costs: np.ndarray, keep: int, share: float
+) -> tuple[Regions, Merges]:
+    """Merge the cheapest pair until `keep` regions are left. `costs` is used up."""
+    count = len(start.ids)
+    sums, boxes, ids = start.sums.copy(), start.boxes.copy(), start.ids.copy()
+    regions = Regions(sums, boxes, ids, start.graph, start.superpixel_count, start.image_area)
+    areas = sums[:, AREA]
+    scored_areas = areas.copy()
+    merger = start_merging(start.graph, count, costs)
+    record, notes = np.empty((count - keep, 3), np.int32), np.empty((count - keep, 4), np.float32)
+    terms = np.empty(TERM_COUNT, np.float32)
+
+    for step in range(count - keep):
+        pair, kept, absorbed = cheapest_pair(merger, areas)
+        record[step, FIRST_CHILD], record[step, SECOND_CHILD] = ids[kept], ids[absorbed]
+        record[step, PARENT] = ids[kept] = 2 * start.superpixel_count - count + step
+        notes[step, LENGTH] = merger.borders[pair, LENGTH]
+        notes[step, STRENGTH] = merger.borders[pair, STRENGTH]
+        notes[step, COST], notes[step, SHARE] = costs[pair], share
+
+        _add_row(sums[kept], sums[absorbed])
+        put_box(boxes, kept, enclosing(row_box(boxes, kept), row_box(boxes, absorbed)))
+        outgrown = areas[kept] > RESCORE_GROWTH * scored_areas[kept]
+        if outgrown:
+            scored_areas[kept] = areas[kept]
+        for index in range(join(merger, pair, kept, absorbed)):
+            end = merger.around[index]
+            if outgrown or merger.changed[end >> 1]:
+                length, strength = (
+                    merger.borders[end >> 1, LENGTH],
+                    merger.borders[end >> 1, STRENGTH],
+                )
+                write_terms(regions, kept, merger.region_at[end ^ 1], length, strength, terms)
+                set_cost(merger, end >> 1, merge_cost(terms, weights))
+
+    return _survivors(regions, merger.absorbed_by), Merges(record, notes)
+
+
+@inlined
+def _add_row(total: np.ndarray, row: np.ndarray) -> None:
+    for column in range(len(total)):
+        total[column] += row[column]
+
+
+@kernel
+def _survivors(regions: Regions, absorbed_by: np.ndarray) -> Regions:
+    group, roots = number_groups(absorbed_by)
+    sums = np.zeros((len(roots), regions.sums.shape[1]), np.float32)
+    boxes, ids = np.empty((len(roots), 4), np.float32), np.empty(len(roots), np.int32)
+    for index, root in enumerate(roots):
+        _add_row(sums[index], regions.sums[root])
+        put_box(boxes, index, row_box(regions.boxes, root))
+        ids[index] = regions.ids[root]
+    graph = contract(regions.graph, group, len(roots))
+    return Regions(sums, boxes, ids, graph, regions.superpixel_count, regions.image_area)

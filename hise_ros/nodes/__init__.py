@@ -1,0 +1,15 @@
+"""The ROS 2 nodes. This is the only package that imports rclpy."""
+
+from hise_ros.nodes.lifetime import run
+
+
+def proposal_node() -> None:
+    run("proposal", "ProposalNode")
+
+
+def region_node() -> None:
+    run("region", "RegionNode")
+
+
+def player_node() -> None:
+    run("player", "PlayerNode")

@@ -1,0 +1,157 @@
+"""What both proposer nodes are: a camera input, one worker, and outputs."""
+
+from __future__ import annotations
+
+import time
+import traceback
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+
+from hise_ros.data.assembly import NANOSECONDS, assemble
+from hise_ros.data.messages import Header
+from hise_ros.data.sources.demo import synthetic_frame
+from hise_ros.data.topics import Result, result_topics
+from hise_ros.errors import InputError
+from hise_ros.nodes.camera_input import CameraInput, Job
+from hise_ros.nodes.health import Health
+from hise_ros.nodes.outputs import Outputs
+from hise_ros.nodes.parameters import Parameters
+from hise_ros.nodes.silence import explain_missing
+from hise_ros.nodes.transforms import Transforms
+from hise_ros.nodes.trigger import TriggerService
+from hise_ros.nodes.worker import Worker
+from hise_ros.settings import NODE_DEFAULTS, NODE_SETTINGS, Inputs, Pace, Selection
+from hise_ros.vision.filtering import Propose, propose_selected
+from hise_ros.vision.frame import is_measured
+from hise_ros.vision.stopwatch import Stopwatch
+
+# A larger frame is shrunk as it is decoded. The proposers work at a smaller size anyway.
+MAX_PIXELS = 1280 * 1024
+TICK = 0.1
+TICKS_PER_REPORT = 10
+
+
+class PipelineNode(Node):
+    """A subclass calls `start` once it is ready, and may extend `warm_up` and `publish`."""
+
+    def __init__(self, name: str, topic: str) -> None:
+        super().__init__(name)
+        self.exit_status: int | None = None
+        self.settings = Parameters(self, NODE_SETTINGS[name], **NODE_DEFAULTS.get(name, {}))
+        self.health, self.transforms = Health(self), Transforms(self)
+        self._outputs = Outputs(self, result_topics(topic))
+        self._camera = CameraInput(self, self.settings[Inputs], self.transforms, self._on_job)
+        self._trigger = TriggerService(self) if self.settings[Inputs].on_demand else None
+        self._warm, self._ticks, self._last_stamp = False, 0, 0
+        self._listening_since: float | None = None
+        self._last_job = 0.0
+
+    def start(self, propose: Propose) -> None:
+        self._propose = propose
+        self._worker = Worker(self._prepare, self._work, self._min_period)
+        # Simulated time may stand still, and that is when the log is needed most.
+        self.create_timer(TICK, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def stop(self) -> None:
+        self._worker.stop()
+
+    def warm_up(self, result: Result) -> None:
+        """Run whatever else has kernels."""
+
+    def publish(self, result: Result) -> None:
+        self._outputs.publish(result)
+
+    # In the worker's thread
+
+    def _prepare(self) -> None:
+        self.get_logger().info("Compiling kernels, which takes up to a minute the first time")
+        began, frame = time.monotonic(), synthetic_frame()
+        try:
+            self.warm_up(Result(Header(0, ""), frame, self._propose(frame, 100)))
+        except Exception:
+            self.get_logger().fatal(f"The proposer cannot run: {traceback.format_exc()}")
+            self.exit_status = 1
+        else:
+            self.get_logger().info(
+                f"Kernels compiled in {time.monotonic() - began:.1f} s; ready for frames"
+            )
+            self._warm = True
+
+    def _work(self, job: Job) -> None:
+        try:
+            self._process(job)
+        except Exception as error:  # No frame may end the node.
+            cause = str(error) if isinstance(error, InputError) else traceback.format_exc()
+            outcome = False, f"Skipped a frame: {cause}"
+            self.health.note_rejected(outcome[1])
+        else:
+            outcome = True, "{}.{:09d}".format(*divmod(job.capture.stamp, NANOSECONDS))
+        if self._trigger:
+            self._trigger.finish(job, *outcome)
+
+    def _process(self, job: Job) -> None:
+        capture, watch = job.capture, Stopwatch()
+        frame, size, doubt = assemble(capture, MAX_PIXELS)
+        valid_depth = (
+            0.0 if frame.depth is None else float(is_measured(frame.depth[::4, ::4]).mean())
+        )
+        if doubt:
+            self.health.warn(f"Depth may not line up with colour: {doubt}")
+        if frame.depth is not None and not valid_depth:
+            self.health.warn(
+                "The depth image has no valid pixels (all 0, NaN or inf), so colour alone is used"
+            )
+        watch.lap("decoding")
+        proposals = propose_selected(self._propose, frame, self.settings[Selection]).at_size(size)
+        watch.lap("proposer")
+        self.publish(Result(Header(capture.stamp, capture.frame_id), frame, proposals))
+        watch.lap("publishing")
+        del watch.laps["proposer"]
+        self.health.note_output(
+            time.monotonic() - job.received, watch.laps | proposals.timings, valid_depth
+        )
+
+    def _min_period(self) -> float:
+        rate = self.settings[Pace].max_rate
+        return 1 / rate if rate else 0.0
+
+    # In the executor's thread
+
+    def _on_job(self, job: Job) -> None:
+        self._last_job = time.monotonic()
+        self.health.note_input()
+        if job.capture.stamp < self._last_stamp:
+            self.transforms.forget()
+        self._last_stamp = job.capture.stamp
+        if self._trigger is None or self._trigger.claims(job):
+            self._worker.offer(job)
+
+    def tick(self) -> None:
+        now, patience = time.monotonic(), self.settings[Pace].patience
+        if self._warm and self._listening_since is None:
+            # Only now, so that a player can take a subscription to mean that the node is ready.
+            self._camera.start()
+            self._listening_since = now
+        self._camera.refresh()
+        self._ticks += 1
+        if self._listening_since is not None and now - self._listening_since > patience:
+            if self._trigger:
+                self._trigger.give_up(now - patience, self._why_no_frames)
+            if now - self._last_job > patience and self._ticks % TICKS_PER_REPORT == 0:
+                self.health.warn(self._why_no_frames())
+        if self._ticks % TICKS_PER_REPORT == 0:
+            state = "compiling" if not self._warm else "on demand" if self._trigger else "running"
+            self.health.publish(state, self._worker.dropped)
+
+    def _why_no_frames(self) -> str:
+        pairer = self._camera.pairer
+        if missing := self._camera.missing(self.settings[Pace].patience):
+            return explain_missing(self, self._camera, missing)
+        if min(pairer.unpaired) < 2:
+            return "No frames. Colour and depth arrive, but too rarely."
+        pairer.clocks_differ = True
+        return (
+            f"No frames. The colour and depth stamps differ by {abs(pairer.offset):.3f} s, "
+            "so they are now paired by time of arrival."
+        )

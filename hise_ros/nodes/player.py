@@ -1,0 +1,154 @@
+"""player_node"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from rclpy.node import Node
+from vision_msgs.msg import Detection2DArray
+
+from hise_ros.data import messages
+from hise_ros.data.assembly import NANOSECONDS
+from hise_ros.data.sources.base import Sample, Source
+from hise_ros.data.sources.demo import Demo
+from hise_ros.data.sources.recognise import open_source
+from hise_ros.data.topics import BASE_FRAME, CAMERA_TOPICS, OPTICAL_FRAME, TRUE_OVERLAY
+from hise_ros.errors import InputError
+from hise_ros.nodes.outputs import Outputs, latched_transforms
+from hise_ros.nodes.parameters import Parameters
+from hise_ros.settings import NODE_SETTINGS, Playback, Reading
+
+# In seconds: for discovery to reach both sides, and for the last frame's other outputs.
+SETTLING_TIME = 1.0
+RESULT_TIMEOUT = 20.0
+REMIND_EVERY = 10.0
+
+
+class StoppedError(Exception):
+    """The node is shutting down."""
+
+
+class PlayerNode(Node):
+    """Publishes any source as a camera. By default it loses no frame, and then ends."""
+
+    def __init__(self) -> None:
+        super().__init__("player_node")
+        self.exit_status: int | None = None
+        settings = Parameters(self, NODE_SETTINGS["player_node"])
+        self._playback = settings[Playback]
+        path = self._playback.source
+        self._source: Source = open_source(path, settings[Reading]) if path else Demo()
+        self._outputs = Outputs(self, [TRUE_OVERLAY, *CAMERA_TOPICS])
+        latched_transforms(self).publish(
+            messages.static_transform(BASE_FRAME, OPTICAL_FRAME, messages.BODY_TO_OPTICAL)
+        )
+
+        self._changed, self._stopping = threading.Condition(), False
+        self._answered: dict[str, int | None] = {}
+        for name in filter(None, map(str.strip, self._playback.wait_for.split(","))):
+            topic = self.resolve_topic_name(name)
+            self._answered[topic] = None
+            self.create_subscription(
+                Detection2DArray, topic, partial(self._on_result, topic), 10, raw=True
+            )
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        self._thread.join(1)
+
+    def _on_result(self, topic: str, message: bytes) -> None:
+        with self._changed:
+            self._answered[topic] = messages.stamp_in(message)
+            self._changed.notify()
+
+    def _wait(self, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:
+        with self._changed:
+            done = self._changed.wait_for(lambda: self._stopping or until(), max(seconds, 0))
+            if self._stopping:
+                raise StoppedError
+        return done
+
+    def _run(self) -> None:
+        status = 1
+        try:
+            self._await_listeners()
+            played, failed = self._play()
+            while self._playback.loop and played:
+                played, failed = self._play()
+            self.get_logger().info(f"Played {played} frames, {failed} failed")
+            self._wait(SETTLING_TIME)
+            status = int(failed > 0)
+        except StoppedError:
+            status = 0
+        except InputError as error:
+            self.get_logger().fatal(str(error))
+        finally:
+            self.exit_status = status
+
+    def _await_listeners(self) -> None:
+        reminded = time.monotonic()
+        while awaited := self._not_listening():
+            if time.monotonic() - reminded > REMIND_EVERY:
+                reminded = time.monotonic()
+                self.get_logger().info(f"Waiting for {awaited}")
+            self._wait(0.05)
+        self._wait(SETTLING_TIME)
+
+    def _not_listening(self) -> str:
+        """What the player still waits for, if anything."""
+        color = self.resolve_topic_name("color/image")
+        readers = {
+            (each.node_namespace, each.node_name)
+            for each in self.get_subscriptions_info_by_topic(color)
+        }
+        if not readers:
+            return f"a subscriber to {color}"
+        for topic in self._answered:
+            writers = {
+                (each.node_namespace, each.node_name)
+                for each in self.get_publishers_info_by_topic(topic)
+            }
+            if not writers & readers:
+                return f"a node that reads {color} and publishes {topic} (see wait_for)"
+        if self._playback.wait_for_viewer and not self._outputs.listeners()[TRUE_OVERLAY.name]:
+            return f"a viewer of {TRUE_OVERLAY.name}"
+        return ""
+
+    def _play(self) -> tuple[int, int]:
+        """One pass. Returns how many frames were played, and how many failed."""
+        played = failed = 0
+        due, last = time.monotonic(), None
+        for entry in self._source:
+            try:
+                sample = entry.sample()
+            except InputError as error:
+                self.get_logger().error(f"Skipped frame {entry.name}: {error}")
+                failed += 1
+                continue
+            if self._playback.rate:
+                gap = max(sample.stamp - last, 0) / NANOSECONDS if last else 1 / 30
+                due = max(due + gap / self._playback.rate, time.monotonic() - 0.1)
+                self._wait(due - time.monotonic())
+                self._outputs.publish(sample)
+            elif not self._publish_and_await(sample):
+                self.get_logger().error(
+                    f"No result for frame {sample.name} within {RESULT_TIMEOUT:g} s"
+                )
+                failed += 1
+            played, last = played + 1, sample.stamp
+        return played, failed
+
+    def _publish_and_await(self, sample: Sample) -> bool:
+        with self._changed:
+            self._answered = dict.fromkeys(self._answered)
+        self._outputs.publish(sample)
+        return self._wait(
+            RESULT_TIMEOUT, lambda: all(each == sample.stamp for each in self._answered.values())
+        )

@@ -1,0 +1,98 @@
+"""proposal_node"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from hise_ros.data import messages
+from hise_ros.data.messages import Header
+from hise_ros.data.pixels import read_mask
+from hise_ros.data.topics import OBJECT_TOPICS, ObjectResult, Result, Topic
+from hise_ros.hise.proposer import Proposer
+from hise_ros.nodes.markers import MARKER_TOPIC
+from hise_ros.nodes.outputs import Outputs
+from hise_ros.nodes.pipeline import PipelineNode
+from hise_ros.nodes.view_anchor import ViewAnchor
+from hise_ros.objects.selection import select_objects
+from hise_ros.objects.tracking import Tracker
+from hise_ros.settings import Ignoring, Method, ObjectChoice, ObjectView
+from hise_ros.vision.geometry import organised_cloud
+
+
+class ProposalNode(PipelineNode):
+    def __init__(self) -> None:
+        super().__init__("proposal_node", "proposals")
+        self._objects = Outputs(self, [*OBJECT_TOPICS, MARKER_TOPIC])
+        self._points = Outputs(self, [Topic("points", messages.POINT_CLOUD, self._cloud)])
+        self._view, self._tracker = self.settings[ObjectView], Tracker()
+        mask_file = self.settings[Ignoring].ignore_mask
+        self._ignore = read_mask(Path(mask_file).expanduser()) if mask_file else None
+        self._anchor = ViewAnchor(self, self._view.view_frame) if self._view.view_frame else None
+        method = self.settings[Method]
+        self.start(Proposer(method.preset, method.model, method.threads))
+
+    def warm_up(self, result: Result) -> None:
+        objects = select_objects(result.frame, result.proposals, ObjectChoice(object_threshold=0))
+        tracker = Tracker()
+        for _ in range(2):
+            tracker(result.frame, objects)
+
+    def tick(self) -> None:
+        if self._view.target_frame or self._objects.wanted:
+            self.transforms.listen()
+        super().tick()
+
+    def publish(self, result: Result) -> None:
+        super().publish(result)
+        if self._anchor:
+            self._anchor.attach(self._space(result).frame_id, optical=not self._view.target_frame)
+        if self._objects.wanted:
+            self._publish_objects(result)
+        self._points.publish(result)
+
+    def _publish_objects(self, result: Result) -> None:
+        header, pose = result.header, None
+        if self._view.target_frame and (pose := self._target_pose(header)) is None:
+            return
+        world_pose = self.transforms.find(self._view.fixed_frame, header.frame_id, header.stamp)
+        # z is up in a robot's frames, but a target frame may also be a tilted tool or camera.
+        up = None if world_pose is None else world_pose[2, :3]
+        if (
+            up is None
+            and pose is not None
+            and "optical" not in self._view.target_frame
+            and header.frame_id != self._view.target_frame
+        ):
+            up = pose[2, :3]
+        choice = self.settings[ObjectChoice]
+        objects = select_objects(
+            result.frame, result.proposals, choice, ignore=self._ignore, pose=pose, up=up
+        )
+        objects = self._tracker(
+            result.frame, objects, header.stamp, pose=pose, world_pose=world_pose
+        )
+        self._objects.publish(ObjectResult(header, self._space(result), objects))
+
+    def _cloud(self, result: Result) -> bytes | None:
+        frame, pose = result.frame, None
+        if frame.depth is None or (
+            self._view.target_frame and (pose := self._target_pose(result.header)) is None
+        ):
+            return None
+        shrink = min(self._view.cloud_width / frame.width, 1)
+        frame = frame.resized(round(frame.width * shrink), max(round(frame.height * shrink), 1))
+        return messages.point_cloud(self._space(result), *organised_cloud(frame, pose), frame.color)
+
+    def _space(self, result: Result) -> Header:
+        return Header(result.header.stamp, self._view.target_frame or result.header.frame_id)
+
+    def _target_pose(self, header: Header) -> np.ndarray | None:
+        pose = self.transforms.find(self._view.target_frame, header.frame_id, header.stamp)
+        if pose is None:
+            self.health.warn(
+                f"No objects or points: TF has no transform from {header.frame_id!r} to "
+                f"target_frame {self._view.target_frame!r} at the image's stamp"
+            )
+        return pose

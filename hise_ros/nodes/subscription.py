@@ -1,0 +1,59 @@
+"""A subscription whose QoS follows its publishers'."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+QUEUE_DEPTH = 2
+
+
+class MatchedSubscription:
+    """Best-effort loses large images, and reliable gets nothing from a best-effort publisher.
+
+    reliability: "auto", "reliable" or "best_effort". latched: also take a message that was
+    published before this subscribed, where the publisher keeps it.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        reliability: str,
+        latched: bool = False,
+    ) -> None:
+        self.topic, self.kind = topic, kind
+        self._node, self._callback = node, callback
+        self._reliability, self._latched = reliability, latched
+        self._subscription: Any = None
+        self._policies = ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Subscribe anew if the publishers now offer something else."""
+        offers = [each.qos_profile for each in self._node.get_publishers_info_by_topic(self.topic)]
+        reliability, durability = self._policies
+        if offers:
+            lossy = any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers)
+            kept = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+            reliability = ReliabilityPolicy.BEST_EFFORT if lossy else ReliabilityPolicy.RELIABLE
+            durability = (
+                DurabilityPolicy.TRANSIENT_LOCAL
+                if kept and self._latched
+                else DurabilityPolicy.VOLATILE
+            )
+        if self._reliability != "auto":
+            reliability = ReliabilityPolicy[self._reliability.upper()]
+        if self._subscription is None or (reliability, durability) != self._policies:
+            if self._subscription is not None:
+                self._node.destroy_subscription(self._subscription)
+            self._policies = reliability, durability
+            qos = QoSProfile(depth=QUEUE_DEPTH, reliability=reliability, durability=durability)
+            self._subscription = self._node.create_subscription(
+                self.kind, self.topic, self._callback, qos
+            )

@@ -1,0 +1,1 @@
+"""Candidate regions by PageRank and entropy gain (Bonev and Yuille 2014)."""

@@ -1,0 +1,119 @@
+"""Candidate regions: up to three neighbouring selected segments (section 4.3), best first."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from hise_ros.vision.compiled import kernel
+from hise_ros.vision.graph import LENGTH, STRENGTH, outlines
+from hise_ros.vision.superpixels import Superpixels
+
+# The paper's limits are 5 of its 35 levels, and 15,000 pixels of a 500x375 image.
+LEVEL_GAP_SHARE = 5 / 35
+LARGE_SHARE = 15_000 / (500 * 375)
+MAX_SIZE_RATIO = 5
+DUPLICATE_IOU = 0.85
+# Each further segment multiplies a candidate's merit by this.
+PART_DISCOUNT = 0.7
+SIZE_POWER = 0.15
+# The best this many pairs are kept and extended, and as many triples.
+MAX_COMBINATIONS = 1000
+
+
+class Segments(NamedTuple):
+    """The selected segments. members: bool (n, superpixels). spans: (n, 2), first and last level."""
+
+    members: np.ndarray
+    spans: np.ndarray
+    level_count: int
+
+
+def combine(
+    segments: Segments, superpixels: Superpixels, max_parts: int, limit: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The memberships and merits of at most `limit` candidates.
+
+    Merit is the mean edge strength around a candidate, with a mild preference for size.
+    """
+    members = sparse.csr_matrix(segments.members, dtype=np.float32)
+    areas, image_area = members @ superpixels.areas, superpixels.labels.size
+    shared = np.stack([_between(members, superpixels, column) for column in (LENGTH, STRENGTH)], -1)
+    outline = members @ outlines(superpixels.graph, len(superpixels)) - shared.diagonal().T
+    disjoint = (members @ members.T).toarray() == 0
+    compatible = disjoint & _within_limits(segments, areas, image_area)
+    touching = compatible & (shared[..., LENGTH] > 0)
+
+    def merits(parts: np.ndarray) -> np.ndarray:
+        outer = outline[parts].sum(axis=1)
+        for first, second in zip(*np.triu_indices(parts.shape[1], 1), strict=True):
+            outer -= 2 * shared[parts[:, first], parts[:, second]]
+        strength = np.clip(outer[:, STRENGTH] / np.maximum(outer[:, LENGTH], 1), 0, 1)
+        size = (areas[parts].sum(axis=1) / image_area) ** SIZE_POWER
+        return strength * size * PART_DISCOUNT ** (parts.shape[1] - 1)
+
+    parts = np.arange(len(areas))[:, None]
+    memberships, scores = [segments.members], [merits(parts)]
+    for _ in range(max_parts - 1):
+        rows, added = np.nonzero(touching[parts].any(axis=1) & compatible[parts].all(axis=1))
+        parts = np.sort(np.column_stack([parts[rows], added]), axis=1)
+        parts = parts[
+            np.unique(parts @ len(areas) ** np.arange(parts.shape[1]), return_index=True)[1]
+        ]
+        merit = merits(parts)
+        best = np.argsort(-merit, kind="stable")[:MAX_COMBINATIONS]
+        parts = parts[best]
+        memberships.append(segments.members[parts].any(axis=1))
+        scores.append(merit[best])
+
+    membership, score = np.concatenate(memberships), np.concatenate(scores)
+    order = np.argsort(-score, kind="stable")
+    kept = order[drop_near_duplicates(membership[order], superpixels.areas, limit)]
+    return membership[kept], score[kept]
+
+
+def _between(members: sparse.csr_matrix, superpixels: Superpixels, column: int) -> np.ndarray:
+    """A border total for each two segments. The diagonal holds twice each one's inner borders."""
+    pairs, borders = superpixels.graph
+    one_way = sparse.csr_matrix((borders[:, column], pairs.T), shape=(len(superpixels),) * 2)
+    table = (members @ one_way @ members.T).toarray()
+    return table + table.T
+
+
+def _within_limits(segments: Segments, areas: np.ndarray, image_area: int) -> np.ndarray:
+    born, ended = segments.spans.T
+    level_gap = np.maximum(born[:, None] - ended, born - ended[:, None])
+    larger, smaller = np.maximum.outer(areas, areas), np.minimum.outer(areas, areas)
+    lopsided = (larger > LARGE_SHARE * image_area) & (larger > MAX_SIZE_RATIO * smaller)
+    return (level_gap <= LEVEL_GAP_SHARE * segments.level_count) & ~lopsided
+
+
+@kernel
+def drop_near_duplicates(membership: np.ndarray, areas: np.ndarray, limit: int) -> np.ndarray:
+    """The first `limit` rows whose masks do not nearly repeat an earlier kept one."""
+    kept, sizes = np.empty(len(membership), np.int64), np.empty(len(membership), np.float32)
+    inside = np.empty(len(areas), np.int32)
+    count = 0
+    for row in range(len(membership)):
+        listed, size = 0, np.float32(0)
+        for superpixel in range(len(areas)):
+            if membership[row, superpixel]:
+                inside[listed], listed, size = superpixel, listed + 1, size + areas[superpixel]
+        for earlier in range(count):
+            # The IoU passes the limit only if less than this is missing from the other mask.
+            slack = size - DUPLICATE_IOU * (size + sizes[earlier]) / (1 + DUPLICATE_IOU)
+            if slack <= max(size - sizes[earlier], 0):
+                continue
+            for index in range(listed):
+                slack -= 0 if membership[kept[earlier], inside[index]] else areas[inside[index]]
+                if slack <= 0:
+                    break
+            if slack > 0:
+                break
+        else:
+            kept[count], sizes[count], count = row, size, count + 1
+            if count == limit:
+                break
+    return kept[:count]

@@ -1,0 +1,148 @@
+"""Candidate regions from frame to ranked masks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from skimage.segmentation import slic
+
+from hise_ros.regions.appearance import appearance_vectors, color_channels, moments
+from hise_ros.regions.combinations import Segments, combine
+from hise_ros.regions.entropy import entropy_gains
+from hise_ros.regions.hierarchy import Hierarchy, build_hierarchy
+from hise_ros.settings import RegionMethod
+from hise_ros.vision.boxes import enclosing_boxes
+from hise_ros.vision.cues import EMBEDDING, CueDetector
+from hise_ros.vision.dendrogram import memberships
+from hise_ros.vision.frame import Frame
+from hise_ros.vision.grid import make_grid
+from hise_ros.vision.model_file import blaming_model, read_model_file
+from hise_ros.vision.proposals import Proposals, check_request, to_frame_pixels
+from hise_ros.vision.stopwatch import Stopwatch
+from hise_ros.vision.superpixels import Superpixels, color_gradient, describe, watershed_superpixels
+
+SUPERPIXELS = 600
+
+
+@dataclass(frozen=True)
+class RegionRecipe:
+    learned: bool  # the network's edges and embedding, or else Sobel edges and SLIC
+    pixels: int
+    # The paper gives no units. These weigh the parts of the appearance vector against the edge term.
+    color_scale: float
+    embedding_scale: float
+    place_scale: float
+    resolution: float  # appearance differences below this count as none
+    selected: int
+    # The ingredients, which can be switched off to see what each adds.
+    use_pagerank: bool = True
+    use_entropy: bool = True
+    max_parts: int = 3
+    gain: float = 3
+
+
+RECIPES = {
+    "default": RegionRecipe(True, 512 * 384, 0.5, 0.1, 0.5, 0.05, 400),
+    "paper": RegionRecipe(False, 640 * 480, 2.0, 0, 1.0, 0.1, 400),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """members: bool (segments, superpixels). selected: segment numbers, by falling gain."""
+
+    superpixels: Superpixels
+    hierarchy: Hierarchy
+    members: np.ndarray
+    selected: np.ndarray
+
+
+class RegionProposer:
+    """Finds candidate regions for objects and background alike (Bonev and Yuille 2014).
+
+    preset: "default", or "paper", which uses colour alone and no model; or a `RegionRecipe`.
+    model and threads are as for `Proposer`.
+    """
+
+    def __init__(
+        self,
+        preset: str | RegionRecipe = "default",
+        model: str | Path | None = None,
+        threads: int = 0,
+    ) -> None:
+        if not isinstance(preset, RegionRecipe):
+            preset = RECIPES[RegionMethod(preset=preset).preset]
+        self._recipe = preset
+        threads = RegionMethod(threads=threads).thread_count
+        if preset.learned:
+            parts = read_model_file(model)
+            with blaming_model(model):
+                self._detector = CueDetector(parts["network"].tobytes(), threads)
+
+    def __call__(self, frame: Frame, max_proposals: int = 750) -> Proposals:
+        """At most `max_proposals` regions, best first."""
+        check_request(frame, max_proposals)
+        watch = Stopwatch()
+        analysis = self.analyse(frame, watch)
+        superpixels, hierarchy, selected = (
+            analysis.superpixels,
+            analysis.hierarchy,
+            analysis.selected,
+        )
+        ended = np.full(len(hierarchy.born), len(hierarchy.levels))
+        ended[hierarchy.children] = hierarchy.born[len(superpixels) :, None] - 1
+        spans = np.column_stack([hierarchy.born, ended])[selected]
+        segments = Segments(analysis.members[selected], spans, len(hierarchy.levels))
+        membership, scores = combine(
+            segments, superpixels, self._recipe.max_parts, int(max_proposals)
+        )
+        size = frame.width, frame.height
+        boxes = to_frame_pixels(
+            enclosing_boxes(superpixels.boxes, membership), superpixels.labels, size
+        )
+        watch.lap("combinations")
+        return Proposals(boxes, scores, membership, superpixels.labels, size, timings=watch.laps)
+
+    def analyse(self, frame: Frame, watch: Stopwatch | None = None) -> Analysis:
+        """The hierarchy and the selected segments, before they are combined."""
+        recipe, watch = self._recipe, watch or Stopwatch()
+        superpixels, sums = self._describe(frame)
+        watch.lap("superpixels")
+        place_scale = recipe.place_scale / np.sqrt(superpixels.labels.size)
+        hierarchy = build_hierarchy(superpixels, sums, place_scale, recipe.use_pagerank)
+        watch.lap("hierarchy")
+        count, children = len(superpixels), hierarchy.children
+        members = memberships(np.arange(count + len(children)), count, children)
+        if recipe.use_entropy:
+            vectors = appearance_vectors(sums, superpixels.boxes, place_scale)[:, :-4].copy()
+            gains = entropy_gains(vectors, members, children, recipe.resolution)
+        else:
+            gains = np.zeros(len(members))
+            gains[children] = np.arange(1, count)[:, None]  # The children of the last merges
+        selected = np.argsort(-gains, kind="stable")[: recipe.selected]
+        watch.lap("selection")
+        return Analysis(superpixels, hierarchy, members, selected)
+
+    def _describe(self, frame: Frame) -> tuple[Superpixels, np.ndarray]:
+        """Superpixels, and the moments of their appearance channels."""
+        recipe = self._recipe
+        grid = make_grid(frame if recipe.learned else Frame(frame.color), recipe.pixels)
+        channels = [color_channels(grid.color) * np.float32(recipe.color_scale)]
+        if recipe.learned:
+            found = self._detector(grid)
+            edges, labels = (
+                found.edges,
+                watershed_superpixels(found.edges, grid.color, SUPERPIXELS, 0.5),
+            )
+            channels.append(
+                np.dstack([*found.maps[EMBEDDING] * np.float32(recipe.embedding_scale)])
+            )
+        else:
+            edges = np.tanh(np.float32(recipe.gain) * color_gradient(grid.color))
+            labels = slic(grid.color, SUPERPIXELS, 5, start_label=0, min_size_factor=0.25).astype(
+                np.int32
+            )
+        superpixels = describe(labels, edges, (frame.width, frame.height))
+        return superpixels, moments(superpixels, *channels)

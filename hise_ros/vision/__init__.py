@@ -1,0 +1,1 @@
+"""What both methods share: frames, geometry, edges, superpixels and region graphs."""

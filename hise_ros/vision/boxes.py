@@ -1,0 +1,122 @@
+"""Boxes as x0, y0, x1, y1 on pixel edges: overlap, and choosing a varied list."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hise_ros.vision.compiled import inlined, kernel
+
+Box = tuple[float, float, float, float]
+
+ZERO = np.float32(0)
+ONE = np.float32(1)
+TINY = np.float32(1e-6)
+
+
+@inlined
+def row_box(table: np.ndarray, row: int) -> Box:
+    """A box from an (N, 4) array."""
+    return table[row, 0], table[row, 1], table[row, 2], table[row, 3]
+
+
+@inlined
+def column_box(table: np.ndarray, column: int) -> Box:
+    """A box from a (4, N) array, the layout that lets a loop over boxes vectorise."""
+    return table[0, column], table[1, column], table[2, column], table[3, column]
+
+
+@inlined
+def put_box(table: np.ndarray, row: int, box: Box) -> None:
+    table[row, 0], table[row, 1], table[row, 2], table[row, 3] = box
+
+
+@inlined
+def area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+@inlined
+def enclosing(a: Box, b: Box) -> Box:
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
+@inlined
+def intersection(a: Box, b: Box) -> float:
+    width = max(min(a[2], b[2]) - max(a[0], b[0]), ZERO)
+    return width * max(min(a[3], b[3]) - max(a[1], b[1]), ZERO)
+
+
+@inlined
+def iou(a: Box, b: Box) -> float:
+    shared = intersection(a, b)
+    return shared / (area(a) + area(b) - shared + TINY)
+
+
+def iou_table(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The IoU of each box in `first` (N, 4) with each in `second` (M, 4), as (N, M)."""
+    return _iou_table(*(np.ascontiguousarray(boxes, np.float64) for boxes in (first, second)))
+
+
+@kernel
+def _iou_table(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    table = np.zeros((len(first), len(second)))
+    for row in range(len(first)):
+        for column in range(len(second)):
+            a, b = row_box(first, row), row_box(second, column)
+            # Without the guard term of `iou`, so that an IoU of exactly 0.5 counts at 0.5.
+            shared = intersection(a, b)
+            if shared > 0:
+                table[row, column] = shared / (area(a) + area(b) - shared)
+    return table
+
+
+def soft_suppress(
+    boxes: np.ndarray, merits: np.ndarray, limit: int, onset: float, depth: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pick boxes best first. Each pick lowers the merit of those that overlap it.
+
+    A box keeps its whole merit up to an IoU of `onset`, and loses the share `depth` of it at an
+    IoU of 1. Returns the indices picked and their merits when picked, which never increase.
+    """
+    sides = np.array(boxes.T, np.float32, order="C")
+    return _soft_suppress(sides, merits.astype(np.float32), min(limit, len(boxes)), onset, depth)
+
+
+@kernel
+def _soft_suppress(
+    sides: np.ndarray, merits: np.ndarray, limit: int, onset: float, depth: float
+) -> tuple[np.ndarray, np.ndarray]:
+    picked, picked_merits = np.empty(limit, np.int64), np.empty(limit, np.float32)
+    start, slope = np.float32(onset), np.float32(depth / (1 - onset))
+    factors = np.ones(len(merits), np.float32)
+    current = merits.copy()
+    # Floats that are not negative sort as their bits do, and an integer maximum vectorises.
+    bits = current.view(np.int32)
+    for rank in range(limit):
+        highest = np.int32(-1)
+        for index in range(len(bits)):
+            highest = max(highest, bits[index])
+        best = 0
+        while bits[best] != highest:
+            best += 1
+        picked[rank], picked_merits[rank] = best, current[best]
+        merits[best] = -1
+        box = column_box(sides, best)
+        for index in range(len(merits)):
+            excess = max(iou(box, column_box(sides, index)) - start, ZERO)
+            factors[index] = min(factors[index], max(ONE - slope * excess, TINY))
+            current[index] = merits[index] * factors[index] * factors[index]
+    return picked, picked_merits
+
+
+@kernel
+def enclosing_boxes(boxes: np.ndarray, membership: np.ndarray) -> np.ndarray:
+    """For each row of bool (N, S) `membership`, the box around its members of float32 (S, 4)."""
+    enclosed = np.empty((len(membership), 4), np.float32)
+    for row in range(len(membership)):
+        box = np.float32(np.inf), np.float32(np.inf), ZERO, ZERO
+        for member in range(len(boxes)):
+            if membership[row, member]:
+                box = enclosing(box, row_box(boxes, member))
+        put_box(enclosed, row, box)
+    return enclosed

@@ -1,0 +1,75 @@
+"""What both proposers return."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from hise_ros.errors import InputError
+from hise_ros.settings import Selection
+from hise_ros.vision.frame import Frame, resize_nearest
+
+
+@dataclass(frozen=True, eq=False)
+class Proposals:
+    """Ranked regions, best first. Each is a set of superpixels.
+
+    boxes: float (N, 4), x0, y0, x1, y1 on pixel edges of the colour image.
+    scores: float (N,) in [0, 1], never increasing.
+    membership: bool (N, superpixels).
+    grid_labels: the superpixels at working size, which `labels` enlarges on first use.
+    size: the colour image's width and height.
+    mask_scores: float (N,), each mask's expected IoU with an object, whatever its rank.
+    kinds: float (N, 3), each region's share of every `Kind`.
+    timings: seconds by stage.
+    """
+
+    boxes: np.ndarray
+    scores: np.ndarray
+    membership: np.ndarray
+    grid_labels: np.ndarray
+    size: tuple[int, int]
+    mask_scores: np.ndarray | None = None
+    kinds: np.ndarray | None = None
+    timings: dict[str, float] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The superpixel of each pixel, int (H, W)."""
+        return resize_nearest(self.grid_labels, *self.size)
+
+    def mask(self, index: int) -> np.ndarray:
+        """One proposal's pixels, bool (H, W)."""
+        on_grid = self.membership[index].view(np.uint8).take(self.grid_labels)
+        return resize_nearest(on_grid, *self.size).view(bool)
+
+    def take(self, rows: np.ndarray) -> Proposals:
+        """The proposals at these indices."""
+        columns = ("boxes", "scores", "membership", "mask_scores", "kinds")
+        present = {name: getattr(self, name) for name in columns}
+        return replace(
+            self, **{k: value[rows] for k, value in present.items() if value is not None}
+        )
+
+    def at_size(self, size: tuple[int, int]) -> Proposals:
+        """The same proposals, for the image at another (W, H)."""
+        scale = np.tile(np.divide(size, self.size), 2)
+        return replace(self, boxes=np.minimum(self.boxes * scale, np.tile(size, 2)), size=size)
+
+
+def check_request(frame: Frame, max_proposals: int) -> None:
+    """Check the arguments of a call to a proposer."""
+    if not isinstance(frame, Frame):
+        raise InputError(f"expected a Frame(color, depth, camera), not {type(frame).__name__}")
+    Selection(max_proposals=max_proposals)
+
+
+def to_frame_pixels(boxes: np.ndarray, labels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Scale boxes from the grid of `labels` to a frame of (W, H), as float64."""
+    scale = np.tile(np.array(size) / labels.shape[::-1], 2)
+    return np.clip(boxes * scale, 0, np.tile(size, 2))

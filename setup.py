@@ -1,0 +1,49 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "hise_ros"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Class-agnostic object proposals from an RGB-D camera, in real time on a CPU",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "models/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    install_requires=[
+        "h5py>=3.6",
+        "matplotlib>=3.5",
+        "numba>=0.58",
+        "numpy>=1.21",
+        "onnxruntime>=1.16",
+        "opencv-python-headless>=4.5.4",
+        "Pillow>=9.0",
+        "PyYAML>=5.4",
+        "rosbags>=0.11",
+        "scikit-image>=0.19",
+        "scipy>=1.8",
+        "tqdm>=4.57",
+    ],
+    extras_require={
+        "train": ["torch>=2.4", "onnx", "huggingface_hub", "safetensors"],
+        "test": ["pytest<9", "hypothesis", "networkx", "pycocotools", "psutil"],
+        "lint": ["ruff", "mypy", "types-PyYAML"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"hise = {NAME}.cli:main",
+            f"proposal_node = {NAME}.nodes:proposal_node",
+            f"region_node = {NAME}.nodes:region_node",
+            f"player_node = {NAME}.nodes:player_node",
+        ]
+    },
+    zip_safe=False,
+)
