@@ -10,7 +10,9 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 if __name__ == "__main__":
     path = f"{get_package_share_directory('hise_ros')}/launch/{sys.argv[1]}"
     arguments = [tuple(each.split(":=", 1)) for each in sys.argv[2:]]
-    included = IncludeLaunchDescription(PythonLaunchDescriptionSource(path), launch_arguments=arguments)
+    included = IncludeLaunchDescription(
+        PythonLaunchDescriptionSource(path), launch_arguments=arguments
+    )
     service = LaunchService(noninteractive=True)
     service.include_launch_description(LaunchDescription([included]))
     sys.exit(service.run())

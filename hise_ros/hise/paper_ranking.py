@@ -16,7 +16,6 @@ from hise_ros.vision.dendrogram import merged_boxes
 
 STRADDLING_THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)
 SUPPRESSION_ONSET = 0.6
-SUPPRESSION_DEPTH = 1.0
 
 
 def rank_as_in_paper(scene: Scene, pool: Pool, limit: int, workers: Executor) -> Ranked:
@@ -37,7 +36,7 @@ def rank_as_in_paper(scene: Scene, pool: Pool, limit: int, workers: Executor) ->
 
     parts = workers.map(refine, np.array_split(boxes[regions], min(PARTS, len(regions))))
     boxes, scores = (np.concatenate(part) for part in zip(*parts, strict=True))
-    picked, merits = soft_suppress(boxes, scores, limit, SUPPRESSION_ONSET, SUPPRESSION_DEPTH)
+    picked, merits = soft_suppress(boxes, scores, limit, SUPPRESSION_ONSET)
     return Ranked(regions[picked], boxes[picked], merits)
 
 

@@ -16,8 +16,7 @@ from hise_ros.vision.model_file import open_session
 # The pool is always rated in this many parts, so that the thread count cannot change a result.
 PARTS = 2
 # How a pick lowers the merit of the boxes that overlap it; see `soft_suppress`.
-SUPPRESSION_ONSET = 0.3
-SUPPRESSION_DEPTH = 0.95
+SUPPRESSION_ONSET = 0.2
 
 
 class Ranked(NamedTuple):
@@ -49,5 +48,5 @@ class LearnedRanker:
         regions, sides, merits, mask_scores, kinds = (np.concatenate(part, -1) for part in parts)
         height, width = scene.superpixels.labels.shape
         boxes = np.clip(sides.T, 0, np.array([width, height] * 2, np.float32))
-        picked, merits = soft_suppress(boxes, merits, limit, SUPPRESSION_ONSET, SUPPRESSION_DEPTH)
+        picked, merits = soft_suppress(boxes, merits, limit, SUPPRESSION_ONSET)
         return Ranked(regions[picked], boxes[picked], merits, mask_scores[picked], kinds.T[picked])

@@ -17,7 +17,7 @@ LARGE_SHARE = 15_000 / (500 * 375)
 MAX_SIZE_RATIO = 5
 DUPLICATE_IOU = 0.85
 # Each further segment multiplies a candidate's merit by this.
-PART_DISCOUNT = 0.7
+PART_DISCOUNT = 0.45
 SIZE_POWER = 0.15
 # The best this many pairs are kept and extended, and as many triples.
 MAX_COMBINATIONS = 1000

@@ -44,8 +44,8 @@ class RegionRecipe:
 
 
 RECIPES = {
-    "default": RegionRecipe(True, 512 * 384, 0.5, 0.1, 0.5, 0.05, 400),
-    "paper": RegionRecipe(False, 640 * 480, 2.0, 0, 1.0, 0.1, 400),
+    "default": RegionRecipe(True, 512 * 384, 0.5, 0.2, 0.15, 0.15, 600),
+    "paper": RegionRecipe(False, 640 * 480, 0.8, 0, 1.0, 0.12, 600),
 }
 
 

@@ -71,23 +71,23 @@ def _iou_table(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def soft_suppress(
-    boxes: np.ndarray, merits: np.ndarray, limit: int, onset: float, depth: float
+    boxes: np.ndarray, merits: np.ndarray, limit: int, onset: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pick boxes best first. Each pick lowers the merit of those that overlap it.
 
-    A box keeps its whole merit up to an IoU of `onset`, and loses the share `depth` of it at an
-    IoU of 1. Returns the indices picked and their merits when picked, which never increase.
+    A box keeps its whole merit up to an IoU of `onset`, and has none left at an IoU of 1.
+    Returns the indices picked and their merits when picked, which never increase.
     """
     sides = np.array(boxes.T, np.float32, order="C")
-    return _soft_suppress(sides, merits.astype(np.float32), min(limit, len(boxes)), onset, depth)
+    return _soft_suppress(sides, merits.astype(np.float32), min(limit, len(boxes)), onset)
 
 
 @kernel
 def _soft_suppress(
-    sides: np.ndarray, merits: np.ndarray, limit: int, onset: float, depth: float
+    sides: np.ndarray, merits: np.ndarray, limit: int, onset: float
 ) -> tuple[np.ndarray, np.ndarray]:
     picked, picked_merits = np.empty(limit, np.int64), np.empty(limit, np.float32)
-    start, slope = np.float32(onset), np.float32(depth / (1 - onset))
+    start, slope = np.float32(onset), np.float32(1 / (1 - onset))
     factors = np.ones(len(merits), np.float32)
     current = merits.copy()
     # Floats that are not negative sort as their bits do, and an integer maximum vectorises.

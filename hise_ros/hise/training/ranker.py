@@ -28,6 +28,9 @@ RATE, FINE_TUNING_RATE = 5e-3, 5e-4
 MAX_SHIFT = 0.4
 # A region learns to move towards an object that it matches at least this well.
 MIN_MATCH = 0.3
+# Regions learn mostly from objects that they already fit. If every loose region were pulled to its
+# likeliest object, the boxes would bunch up, and a long list would lose its variety.
+CLOSENESS_POWER = 5
 # Most of a pool matches nothing. Only this share of such regions is kept, with more weight.
 MISS_SHARE = 0.2
 
@@ -76,7 +79,7 @@ class Ranker(nn.Module):
     def forward(self, features: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         boxes, gain, mask_score = self.rate(features, anchors)
         # Of the regions that lead to one box, the one with the best mask should come first.
-        return boxes, gain * mask_score.sqrt(), mask_score
+        return boxes, gain * mask_score**0.25, mask_score
 
 
 def lessons(scene: Scene, pool: Pool, truth: Truth, rng: Generator) -> Lessons:
@@ -130,7 +133,8 @@ def fit_ranker(
         boxes, gain, mask_score = ranker.rate(features, anchors)
         iou = _iou(boxes, target)
         loss = (
-            4 * (box_weight * (1 - iou)).mean()
+            4
+            * (box_weight * (_iou(anchors[0], target) / 0.7) ** CLOSENESS_POWER * (1 - iou)).mean()
             + binary_cross_entropy(gain, (2 * iou.detach() - 0.9).clamp(0, 1), weight)
             + binary_cross_entropy(mask_score, mask_iou, weight)
         )

@@ -1,0 +1,88 @@
+# The defaults. Copy this file, change it, and pass it to a launch file as params_file.
+
+/**/proposal_node:
+  ros__parameters:
+    # Speed against recall, or the paper's own setup (default, fast, paper)
+    preset: "default"
+    # A model file from hise train; empty for the shipped one
+    model: ""
+    # Threads for one frame; 0 takes one per core, up to 4 (0 to 64)
+    threads: 0
+    # The most by which paired colour and depth stamps differ, in seconds (0.001 to 10)
+    slop: 0.2
+    # Wait for depth; false for a plain colour camera
+    use_depth: true
+    # How colour arrives, as in image_transport (raw, compressed)
+    color_transport: "raw"
+    # How depth arrives (raw, compressed, compressedDepth)
+    depth_transport: "raw"
+    # Input QoS; auto matches each publisher (auto, reliable, best_effort)
+    reliability: "auto"
+    # Idle until the ~/trigger service is called
+    on_demand: false
+    # The most results for one frame (1 to 100000)
+    max_proposals: 100
+    # Leave out results that score less (0 to 1)
+    min_score: 0.0
+    # Leave out results nearer than this, in metres (0 to 1000)
+    min_depth: 0.0
+    # Leave out results farther than this, in metres; 0 for no limit (0 to 1000)
+    max_depth: 0.0
+    # The most frames a second; 0 for no limit (0 to 1000)
+    max_rate: 0.0
+    # Seconds without a frame before the log, or a trigger, says why (0.1 to 3600)
+    patience: 3.0
+    # The mask score that an object needs: lower misses fewer and invents more (0 to 1)
+    object_threshold: 0.45
+    # The least for an object's longest side, in metres (0 to 1000)
+    min_size: 0.0
+    # The most for an object's longest side, in metres; 0 for no limit (0 to 1000)
+    max_size: 0.0
+    # Keep objects whose centre is in this box: the least x, y, z and then the greatest, in metres,
+    # in target_frame or else the camera's frame
+    # workspace: [0.2, -0.5, 0.0, 1.0, 0.5, 0.5]
+    # An image file that is non-zero where no object may be, such as on the gripper
+    ignore_mask: ""
+    # A TF frame with z up, for objects and points; empty for the camera's own
+    target_frame: ""
+    # A TF frame at rest with z up, used when it exists to follow the camera's motion
+    fixed_frame: "odom"
+    # Publish a TF frame of this name for RViz to use as its fixed frame
+    view_frame: ""
+    # The points topic is shrunk to at most this width (16 to 8192)
+    cloud_width: 640
+
+/**/region_node:
+  ros__parameters:
+    # With learned cues, or the paper's own setup (default, paper)
+    preset: "default"
+    # A model file from hise train; empty for the shipped one
+    model: ""
+    # Threads for one frame; 0 takes one per core, up to 4 (0 to 64)
+    threads: 0
+    # The most by which paired colour and depth stamps differ, in seconds (0.001 to 10)
+    slop: 0.2
+    # Wait for depth; false for a plain colour camera
+    use_depth: true
+    # How colour arrives, as in image_transport (raw, compressed)
+    color_transport: "raw"
+    # How depth arrives (raw, compressed, compressedDepth)
+    depth_transport: "raw"
+    # Input QoS; auto matches each publisher (auto, reliable, best_effort)
+    reliability: "auto"
+    # Idle until the ~/trigger service is called
+    on_demand: false
+    # The most results for one frame (1 to 100000)
+    max_proposals: 750
+    # Leave out results that score less (0 to 1)
+    min_score: 0.0
+    # Leave out results nearer than this, in metres (0 to 1000)
+    min_depth: 0.0
+    # Leave out results farther than this, in metres; 0 for no limit (0 to 1000)
+    max_depth: 0.0
+    # The most frames a second; 0 for no limit (0 to 1000)
+    max_rate: 0.0
+    # Seconds without a frame before the log, or a trigger, says why (0.1 to 3600)
+    patience: 3.0
+    # Which region goes on regions/mask (0 to 99999)
+    mask_index: 0

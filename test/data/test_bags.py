@@ -1,0 +1,209 @@
+import numpy as np
+import pytest
+import yaml
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+from support.datasets import scenes
+from support.images import color_as, compressed, compressed_depth, depth_as, info_fields
+from support.scenes import THREE_BOXES, camera_pose, render
+
+from hise_ros import InputError, Reading, open_source
+
+ROS2, ROS1 = get_typestore(Stores.ROS2_JAZZY), get_typestore(Stores.ROS1_NOETIC)
+FRAMES = [frame for frame, _ in scenes(4)]
+
+
+def make(store, kind, **values):
+    """A message with zeros for whatever is not given. ROS 1 has some names in capitals."""
+    built = {}
+    for name, (_, detail) in store.fielddefs[kind.replace("/", "/msg/", kind.count("/") == 1)][1]:
+        value = values.get(name.lower())
+        if isinstance(detail, str):
+            value = make(store, detail, **(value or {}))
+        elif isinstance(value, bytes):
+            value = np.frombuffer(value, np.uint8)
+        elif name.lower() == "d":
+            value = np.array(value, float)
+        elif name == "transforms":
+            value = [make(store, "geometry_msgs/TransformStamped", **each) for each in value]
+        built[name] = value if value is not None else "" if detail[0] == "string" else 0
+    return store.types[kind.replace("/", "/msg/", kind.count("/") == 1)](**built)
+
+
+def stamped(values, seconds, frame_id="optical"):
+    stamp = dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True))
+    return {**values, "header": {"stamp": stamp, "frame_id": frame_id}}
+
+
+def write(path, records, storage="SQLITE3", compression=None):
+    """Each record is a topic, when it was recorded, and a message's fields."""
+    store = ROS1 if path.suffix == ".bag" else ROS2
+    writer = (
+        rosbag1.Writer(path)
+        if store is ROS1
+        else rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
+    )
+    if compression and store is ROS1:
+        writer.set_compression(writer.CompressionFormat[compression])
+    elif compression:
+        writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+    kinds = {
+        "k": "sensor_msgs/CameraInfo",
+        "format": "sensor_msgs/CompressedImage",
+        "step": "sensor_msgs/Image",
+        "transforms": "tf2_msgs/TFMessage",
+    }
+    with writer:
+        connections = {}
+        for topic, seconds, values in sorted(records, key=lambda record: record[1]):
+            message = make(
+                store, next(kind for key, kind in kinds.items() if key in values), **values
+            )
+            if topic not in connections:
+                connections[topic] = writer.add_connection(
+                    topic, message.__msgtype__, typestore=store
+                )
+            serialise = store.serialize_ros1 if store is ROS1 else store.serialize_cdr
+            writer.write(
+                connections[topic], round(seconds * 1e9), serialise(message, message.__msgtype__)
+            )
+    return path
+
+
+def camera(name="/cam", depth_lead=0.01, color_stamps=True, packed=False, numbers=range(4)):
+    """Depth is recorded two frames late, and camera info only once, after the first image."""
+    records = [
+        (f"{name}/rgb/camera_info", 10.01, stamped(info_fields(FRAMES[0].camera, 320, 240), 0))
+    ]
+    for number in numbers:
+        frame, seconds = FRAMES[number], 10 + number / 10
+        color = (
+            compressed(frame.color[..., ::-1], "png") if packed else color_as(frame.color, "bgr8")
+        )
+        depth = compressed_depth(frame.depth) if packed else depth_as(frame.depth, "16UC1")
+        records.append(
+            (
+                f"{name}/rgb/image" + "/compressed" * packed,
+                seconds,
+                stamped(color, seconds * color_stamps),
+            )
+        )
+        records.append(
+            (
+                f"{name}/depth/image" + "/compressedDepth" * packed,
+                seconds + (0.2 if color_stamps else 0.01),
+                stamped(depth, seconds + depth_lead),
+            )
+        )
+    return records
+
+
+def check(path, **options):
+    read = [entry.sample().frame for entry in open_source(path, Reading(**options))]
+    for frame, expected in zip(read, FRAMES, strict=True):
+        assert np.array_equal(frame.color, expected.color) and np.array_equal(
+            frame.depth, expected.depth
+        )
+        assert np.allclose(frame.camera.matrix, expected.camera.matrix)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize(
+    ("name", "storage", "compression"),
+    [
+        ("a.bag", "", None),
+        ("a.bag", "", "LZ4"),
+        ("a", "SQLITE3", None),
+        ("a", "SQLITE3", "FILE"),
+        ("a", "SQLITE3", "MESSAGE"),
+        ("a", "MCAP", None),
+        ("a", "MCAP", "STORAGE"),
+    ],
+)
+def test_every_storage(name, storage, compression, packed, tmp_path):
+    check(write(tmp_path / name, camera(packed=packed), storage, compression))
+
+
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])
+def test_a_split_bag_and_a_bare_file(storage, tmp_path):
+    halves = [
+        write(tmp_path / f"part_{n}", camera(numbers=(2 * n, 2 * n + 1)), storage) for n in range(2)
+    ]
+    files = [next(half.glob("part_*")) for half in halves]
+    assert len(open_source(files[0])) == 2
+    metadata = yaml.safe_load((halves[0] / "metadata.yaml").read_text())
+    metadata["rosbag2_bagfile_information"]["relative_file_paths"].append(files[1].name)
+    (halves[0] / "metadata.yaml").write_text(yaml.safe_dump(metadata))
+    files[1].rename(halves[0] / files[1].name)
+    check(halves[0])
+
+
+def test_split_ros1_bags(tmp_path):
+    for n in range(2):
+        write(tmp_path / f"part_{n}.bag", camera(numbers=(2 * n, 2 * n + 1)))
+    check(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "timing", [{"depth_lead": -0.04}, {"depth_lead": 0.04}, {"color_stamps": False}]
+)
+def test_pairing_by_nearest_stamp(timing, tmp_path):
+    check(write(tmp_path / "bag", camera(**timing)))
+
+
+def test_depth_too_far_away_is_reported(tmp_path):
+    with pytest.raises(InputError, match=r"nearest depth image is 0\.040 s away"):
+        check(write(tmp_path / "bag", camera(depth_lead=0.04)), slop=0.01)
+
+
+def test_two_cameras_need_an_option(tmp_path):
+    path = write(tmp_path / "bag", camera("/left") + camera("/right"))
+    with pytest.raises(
+        InputError, match="--color-topic with one of: /left/rgb/image, /right/rgb/image"
+    ):
+        open_source(path)
+    check(path, color_topic="right/rgb/image")
+
+
+def test_depth_is_registered_through_tf(tmp_path):
+    frame, offset = render(THREE_BOXES)[0], np.eye(4)
+    offset[0, 3] = 0.05
+    aside = render(THREE_BOXES, camera_pose() @ offset)[0]
+    links = [
+        stamped(
+            {"child_frame_id": child, "transform": {"translation": {"x": x}, "rotation": {"w": 1}}},
+            0,
+            "link",
+        )
+        for child, x in (("optical", 1), ("ir", 1.05))
+    ]
+    info = info_fields(frame.camera, 640, 480)
+    records = {
+        "/tf_static": {"transforms": links},
+        "/rgb/image": stamped(color_as(frame.color, "rgb8"), 1),
+        "/rgb/camera_info": stamped(info, 1),
+        "/depth/image": stamped(depth_as(aside.depth, "32FC1"), 1, "ir"),
+        "/depth/camera_info": stamped(info, 1, "ir"),
+    }
+    [entry] = open_source(
+        write(tmp_path / "bag", [(topic, 1, values) for topic, values in records.items()])
+    )
+    depth = entry.sample().frame.depth
+    assert (np.abs(depth - frame.depth) > 0.02)[depth > 0].mean() < 0.01 < (depth > 0).mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "storage"), [("cut.bag", ""), ("cut", "SQLITE3"), ("cut", "MCAP")]
+)
+def test_a_truncated_bag(name, storage, tmp_path):
+    path = write(tmp_path / name, camera(), storage)
+    file = path if path.is_file() else next(path.glob("cut*"))
+    file.write_bytes(file.read_bytes()[:500_000])
+    with pytest.raises(InputError, match=f"{name}: the bag is truncated or damaged"):
+        check(path)
+
+
+def test_the_real_realsense_bag(data):
+    [entry] = open_source(data / "bags/single_depth_color_640x480.bag")
+    frame = entry.sample().frame
+    assert frame.camera.fx == pytest.approx(613.2, abs=0.1) and (frame.depth > 0).mean() > 0.7

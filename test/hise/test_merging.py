@@ -1,0 +1,106 @@
+"""The features, the tree and the pool, each against a plain computation from pixels."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from skimage.measure import label
+
+from hise_ros.hise import features
+from hise_ros.hise.histograms import HISTOGRAMS, bin_maps
+from hise_ros.hise.model import Model
+from hise_ros.hise.pool import PATH_SHARE, gather
+from hise_ros.hise.recipe import Recipe
+from hise_ros.hise.scene import analyse
+from hise_ros.hise.texture import nearest_words
+from hise_ros.hise.tree import MergeTree, merge_greedily
+from hise_ros.hise.votes import AGREEMENT, consensus
+from hise_ros.vision.boxes import iou_table
+from hise_ros.vision.cues import CueDetector
+from hise_ros.vision.dendrogram import memberships
+from hise_ros.vision.graph import adjacency
+from hise_ros.vision.stopwatch import Stopwatch
+from hise_ros.vision.workers import start_workers
+
+pytestmark = pytest.mark.kernels
+COUNT = 60
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Model.load()
+
+
+@pytest.fixture(scope="module")
+def scene(frame, model):
+    recipe, detector = Recipe(160 * 128, COUNT, (2,)), CueDetector(model.network, 1)
+    return analyse(frame, recipe, detector, model.codebooks, start_workers(1), Stopwatch())
+
+
+def test_the_fifteen_features_follow_equations_4_to_7(scene, model):
+    labels, bins = scene.superpixels.labels, bin_maps(scene.grid, model.codebooks)
+    assert len(features.PAPER_FEATURES) == 15
+    assert all(len(np.unique(plane)) > 4 for plane in bins)
+    found = features.features_from_terms(features.pair_terms(scene.root, np.arange(20)))
+    for row, (a, b), (length, strength) in zip(found, *scene.root.graph, strict=False):
+        expected = []
+        for plane, size in zip(bins, HISTOGRAMS.values(), strict=True):
+            p, q = (
+                np.bincount(plane[labels == i], minlength=size) / (labels == i).sum()
+                for i in (a, b)
+            )
+            expected.append(0.5 * ((p - q) ** 2 / np.maximum(p + q, 1e-12)).sum())
+        y, x = np.nonzero((labels == a) | (labels == b))
+        hull = (np.ptp(x) + 1) * (np.ptp(y) + 1)
+        expected += [1 - len(x) / labels.size, 1 - (hull - len(x)) / labels.size, strength / length]
+        assert np.allclose(row[:15], expected, atol=1e-3)
+
+
+def test_merging_by_edge_strength_always_takes_the_weakest_border(scene):
+    weights = np.zeros((1, len(features.FEATURES) + 1))
+    weights[0, features.FEATURES.index("edge")] = -1
+    weights = features.term_weights(weights)
+    left, merges = merge_greedily(
+        scene.root, weights[0], features.pair_costs(scene.root, weights)[0], 5, 1.0
+    )
+    labels = scene.superpixels.labels.copy()
+    for parent, *children in merges.ids:
+        pairs, borders = adjacency(labels, parent, scene.cues.edges)
+        assert sorted(children) == pairs[(borders[:, 1] / borders[:, 0]).argmin()].tolist()
+        labels[np.isin(labels, children)] = parent
+    assert left.sums[:, features.AREA].tolist() == [(labels == i).sum() for i in left.ids]
+
+
+def test_the_pool_holds_each_connected_region_once(scene):
+    weights = np.random.default_rng(0).normal(size=(3 + 6 + 12, len(features.FEATURES) + 1))
+    nodes = MergeTree((3, 2, 2), 0.4, weights).merge(scene.root)
+    assert [len(node.ids) for node in nodes[:4]] == [36, 14, 9, 9] and len(nodes) == 21
+    sets, made = {i: frozenset([i]) for i in range(COUNT)}, set()
+    for parent, first, second in np.vstack([node.ids for node in nodes]):
+        sets[parent] = sets[first] | sets[second]
+        made.add(sets[parent])
+
+    pool = gather(nodes, scene.superpixels.areas)
+    members = memberships(np.arange(COUNT, len(pool.history)), COUNT, pool.children)
+    assert len(members) == len(made) and {frozenset(np.flatnonzero(row)) for row in members} == made
+    assert all(label(row[scene.superpixels.labels], connectivity=1).max() == 1 for row in members)
+    assert pool.history[COUNT + members.sum(axis=1).argmax(), PATH_SHARE] == pytest.approx(1)
+
+
+def test_words_are_the_nearest_centres():
+    rng = np.random.default_rng(0)
+    planes, codebook = rng.random((5, 7, 9), np.float32), rng.random((32, 5), np.float32)
+    assert (
+        nearest_words(planes, codebook).ravel()
+        == cdist(planes.reshape(5, -1).T, codebook).argmin(axis=1)
+    ).all()
+
+
+def test_consensus_is_the_weighted_mean_of_similar_votes(scene):
+    votes = scene.votes
+    means, support = consensus(votes.boxes, votes)
+    shares = votes.weights / ((votes.boxes[:, 2:] - votes.boxes[:, :2]).prod(axis=1) + 1)
+    weights = shares * np.maximum(
+        iou_table(votes.boxes, votes.boxes) - AGREEMENT, 0
+    ) ** 2 + 1e-4 * np.eye(COUNT)
+    assert np.allclose(support, weights.sum(axis=1), atol=1e-4)
+    assert np.allclose(means, weights @ votes.boxes / weights.sum(axis=1, keepdims=True), atol=0.01)

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from support.scenes import THREE_BOXES, camera_pose, proposals_of, render
+
+from hise_ros import Frame, InputError, ObjectChoice, select_objects
+from hise_ros.evaluation.metrics import tally_objects
+
+pytestmark = pytest.mark.kernels
+
+
+@pytest.fixture(scope="module")
+def scene():
+    frame, truth = render(THREE_BOXES, noisy=True)
+    return frame, truth, proposals_of(truth.instances)
+
+
+@pytest.mark.parametrize("vertical_from", ["tf", "table"])
+@pytest.mark.parametrize(
+    ("sides", "yaw", "pitch"),
+    [
+        ((0.2, 0.3, 0.15), 40, 35),
+        ((0.1, 0.15, 0.2), 55, 45),
+        ((0.12, 0.12, 0.12), 30, 30),
+        ((0.15, 0.25, 0.08), 65, 50),
+    ],
+)
+def test_a_noisy_box_is_measured_within_2_cm_and_10_percent(
+    proposer, sides, yaw, pitch, vertical_from
+):
+    pose = camera_pose(pitch)
+    frame, truth = render([(0, 0, yaw, sides)], pose, noisy=True)
+    objects = select_objects(
+        frame, proposer(frame), pose=pose, up=pose[2, :3] if vertical_from == "tf" else None
+    )
+    index = np.bincount(objects.labels[truth.instances == 1]).argmax() - 1
+    assert np.linalg.norm(objects.centres[index] - (0, 0, sides[2] / 2)) < 0.02
+    found = [*sorted(objects.sizes[index, :2]), objects.sizes[index, 2]]
+    assert np.allclose(found, sides, rtol=0.1)
+    assert objects.rotations[index, 2, 2] > 0.998 and np.linalg.det(
+        objects.rotations[index]
+    ) == pytest.approx(1)
+
+
+def test_each_object_is_found_once(scene, proposer):
+    frame, truth, _ = scene
+    objects = select_objects(frame, proposer(frame))
+    assert tally_objects(truth, objects.labels).f1 == 1
+    assert np.unique(objects.labels).tolist() == list(range(len(objects) + 1))
+    assert np.array_equal(objects.labels, select_objects(frame, proposer(frame, 100)).labels)
+
+
+def test_background_at_the_rim_does_not_stretch_a_box():
+    frame, truth = render([(0, 0, 40, (0.2, 0.2, 0.25))])
+    frame.depth[truth.instances == 0] = 3
+    spilled = np.maximum(truth.instances, np.roll(truth.instances, (4, 4), (0, 1)))
+    objects = select_objects(frame, proposals_of(spilled), up=camera_pose()[2, :3])
+    assert np.allclose(objects.sizes[0], (0.2, 0.2, 0.25), rtol=0.1)
+
+
+def test_an_object_without_depth_has_no_position_and_comes_last(scene):
+    frame, truth, proposals = scene
+    holed = Frame(frame.color, np.where(truth.instances == 1, np.nan, frame.depth), frame.camera)
+    objects = select_objects(holed, proposals)
+    assert objects.located == 2 and np.isnan(objects.centres[2]).all()
+    assert ((objects.labels == 3) == (truth.instances == 1)).all()
+    assert select_objects(Frame(frame.color), proposals).located == 0
+
+
+@pytest.mark.parametrize(
+    ("choice", "expected"),
+    [
+        (ObjectChoice(max_size=0.25), {1, 2}),
+        (ObjectChoice(min_size=0.15), {1, 3}),
+        (ObjectChoice(workspace=(0, -1, 0, 1, 1, 1)), {2, 3}),
+        (ObjectChoice(object_threshold=0.95), set()),
+    ],
+)
+def test_limits(scene, choice, expected):
+    frame, truth, proposals = scene
+    objects = select_objects(frame, proposals, choice, pose=camera_pose())
+    assert set(truth.instances[objects.labels > 0]) == expected and len(objects) == len(expected)
+
+
+def test_ignored_pixels_hold_no_object(scene):
+    frame, truth, proposals = scene
+    ignore = truth.instances == 2
+    ignore[::20] = True
+    objects = select_objects(frame, proposals, ignore=ignore)
+    assert len(objects) == 2 and not objects.labels[ignore].any()
+
+
+def test_a_table_is_a_support(scene):
+    frame, truth, _ = scene
+    with_table = np.where(
+        (truth.instances == 0) & (frame.depth < 1.5) & (frame.depth > 0), 4, truth.instances
+    )
+    assert select_objects(frame, proposals_of(with_table)).class_ids == ("object",) * 3 + (
+        "support",
+    )
+
+
+def test_an_upside_down_workspace_is_refused():
+    with pytest.raises(InputError, match="least first"):
+        ObjectChoice(workspace=(1, 1, 1, 0, 0, 0))

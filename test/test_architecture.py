@@ -1,0 +1,100 @@
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from hise_ros.settings import NODE_DEFAULTS, NODE_SETTINGS
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    {"errors", "settings"},
+    {"vision"},
+    {"hise", "regions"},
+    {"data", "evaluation", "objects"},
+    {"nodes", "cli"},
+]
+# For each library that inference imports: its name in setup.py and its rosdep key.
+LIBRARIES = {
+    "cv2": ("opencv-python-headless", "python3-opencv"),
+    "PIL": ("Pillow", "python3-pil"),
+    "yaml": ("PyYAML", "python3-yaml"),
+    "skimage": ("scikit-image", "python3-skimage"),
+    **{name: (name, f"python3-{name}-pip") for name in ("onnxruntime", "rosbags")},
+    **{
+        name: (name, f"python3-{name}")
+        for name in ("h5py", "matplotlib", "numba", "numpy", "scipy", "tqdm")
+    },
+}
+TRAINING = {"torch", "onnx", "huggingface_hub", "safetensors"}
+
+
+def imports():
+    for path in (ROOT / "hise_ros").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = (
+                    [node.module]
+                    if isinstance(node, ast.ImportFrom)
+                    else [each.name for each in node.names]
+                )
+                for name in names:
+                    yield path.relative_to(ROOT / "hise_ros").with_suffix("").parts, name.split(".")
+
+
+def test_imports_run_one_way():
+    layer = {name: number for number, names in enumerate(LAYERS) for name in names}
+    inner = [
+        (home[0], name[1]) for home, name in imports() if name[0] == "hise_ros" and home[0] in layer
+    ]
+    assert len(inner) > 100
+    assert [(home, used) for home, used in inner if layer[used] > layer[home]] == []
+
+
+def test_declared_dependencies_are_exactly_those_imported():
+    outside = [
+        (home, name[0])
+        for home, name in imports()
+        if name[0] not in {*sys.stdlib_module_names, "hise_ros"}
+    ]
+    assert {home[:2] for home, name in outside if name in TRAINING} == {("hise", "training")}
+    ros = {name for _, name in outside} - {*LIBRARIES, *TRAINING, "pycocotools"}
+    assert {home[0] for home, name in outside if name in ros} == {"nodes"}
+    assert set(LIBRARIES) <= {name for _, name in outside}
+
+    keys = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
+    assert keys == {key for _, key in LIBRARIES.values()} | {
+        name.replace("tf2_ros", "tf2_ros_py") for name in ros
+    }
+    required = (ROOT / "setup.py").read_text().split("install_requires")[1].split("]")[0]
+    assert set(re.findall(r'"([\w-]+)>=', required)) == {name for name, _ in LIBRARIES.values()}
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, hise_ros.cli as c; c.build_parser(); print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("node", ["proposal_node", "region_node"])
+def test_the_parameter_file_holds_the_defaults(node):
+    written = yaml.safe_load((ROOT / "config/hise.yaml").read_text())[f"/**/{node}"][
+        "ros__parameters"
+    ]
+    defaults = {
+        each.name: each.default
+        for group in NODE_SETTINGS[node]
+        for each in group.describe()
+        if each.default != ()
+    }
+    assert written == defaults | NODE_DEFAULTS.get(node, {})
+
+
+def test_the_reference_is_up_to_date():
+    assert (
+        subprocess.run([sys.executable, ROOT / "scripts/write_reference.py", "--check"]).returncode
+        == 0
+    )
