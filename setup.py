@@ -35,7 +35,7 @@ setup(
     extras_require={
         "train": ["torch>=2.4", "onnx", "huggingface_hub", "safetensors"],
         "test": ["pytest<9", "hypothesis", "networkx", "pycocotools", "psutil"],
-        "lint": ["ruff", "mypy", "types-PyYAML"],
+        "lint": ["ruff~=0.17.8", "mypy~=2.5.0", "types-PyYAML"],
     },
     entry_points={
         "console_scripts": [

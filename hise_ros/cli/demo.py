@@ -25,7 +25,6 @@ def run(options: Namespace) -> int:
         proposer(frame)
         proposals = proposer(frame)
         write_color(draft, draw_proposals(frame.color, proposals))
-    print(
-        f"{len(proposals)} proposals in {1000 * sum(proposals.timings.values()):.0f} ms; wrote {out}"
-    )
+    milliseconds = 1000 * sum(proposals.timings.values())
+    print(f"{len(proposals)} proposals in {milliseconds:.0f} ms; wrote {out}")
     return 0

@@ -113,7 +113,10 @@ def _depth_for(capture: Capture, camera: Camera, size: tuple[int, int]) -> tuple
     other_shape = abs(width / height * size[1] / size[0] - 1) > 0.02
     transform, doubt = capture.depth_to_color, ""
     if capture.frames_differ or other_shape or transform is not None:
-        frames = f"depth ({width}x{height}, frame {capture.depth_frame!r}) and colour (frame {capture.color_frame!r})"
+        frames = (
+            f"depth ({width}x{height}, frame {capture.depth_frame!r}) "
+            f"and colour ({size[0]}x{size[1]}, frame {capture.color_frame!r})"
+        )
         if capture.depth_calibration is None:
             doubt = f"{frames} differ, and depth has no camera_info, so it is taken as registered"
         else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from rosbags.interfaces import (
     Connection,
@@ -22,7 +22,7 @@ from hise_ros.data import messages
 from hise_ros.data.topics import BASE_FRAME, OPTICAL_FRAME, Topic
 
 # Humble's player rejects version 9, and has no MCAP reader unless one is added.
-METADATA_VERSION = 8
+METADATA_VERSION: Final = 8
 _UNSET = QosTime(0, 0)
 LATCHED = Qos(
     QosHistory.KEEP_LAST,

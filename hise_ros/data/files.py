@@ -17,9 +17,10 @@ MARKER = ".hise_output"
 @contextmanager
 def reading(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
     """Put the file's name before whatever is wrong with it."""
+    expected: tuple[type[Exception], ...] = (OSError, ValueError, *library_errors)
     try:
         yield
-    except (OSError, ValueError, *library_errors) as error:
+    except expected as error:
         cause = getattr(error, "strerror", None) or str(error) or "it is damaged or cut short"
         raise InputError(f"{path}: {cause}") from error
 
@@ -40,7 +41,7 @@ def child(folder: Path, name: str) -> Path:
 
 @contextmanager
 def creating(path: Path, overwrite: bool, source: str = "") -> Iterator[Path]:
-    """A scratch path for a file or folder, which takes the place of `path` if the block succeeds."""
+    """A scratch path for a file or folder, which becomes `path` if the block succeeds."""
     path = path.resolve()
     if source and Path(source).expanduser().resolve().is_relative_to(path):
         raise InputError(f"{path} is the source, or holds it: choose another path")

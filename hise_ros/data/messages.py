@@ -31,7 +31,9 @@ _VISION_MSGS = {
     "BoundingBox2D": "Pose2D center\nfloat64 size_x\nfloat64 size_y",
     "BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size",
     "ObjectHypothesis": "string class_id\nfloat64 score",
-    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis\ngeometry_msgs/PoseWithCovariance pose",
+    "ObjectHypothesisWithPose": (
+        "ObjectHypothesis hypothesis\ngeometry_msgs/PoseWithCovariance pose"
+    ),
     "Detection2D": _DETECTION.format("BoundingBox2D"),
     "Detection3D": _DETECTION.format("BoundingBox3D"),
     "Detection2DArray": "std_msgs/Header header\nDetection2D[] detections",

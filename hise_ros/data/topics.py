@@ -100,9 +100,9 @@ def sample_header(sample: Sample) -> Header:
 
 def _info(sample: Sample) -> bytes | None:
     frame = sample.frame
-    return frame.camera and messages.camera_info(
-        sample_header(sample), frame.camera, frame.width, frame.height
-    )
+    if frame.camera is None:
+        return None
+    return messages.camera_info(sample_header(sample), frame.camera, frame.width, frame.height)
 
 
 def _depth(sample: Sample) -> bytes | None:
@@ -123,9 +123,9 @@ def _true_boxes(sample: Sample) -> bytes | None:
 
 
 def _true_instances(sample: Sample) -> bytes | None:
-    return sample.truth and messages.image(
-        sample_header(sample), sample.truth.instances.astype(np.uint16)
-    )
+    if sample.truth is None:
+        return None
+    return messages.image(sample_header(sample), sample.truth.instances.astype(np.uint16))
 
 
 def _true_overlay(sample: Sample) -> bytes:

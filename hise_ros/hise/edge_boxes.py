@@ -28,8 +28,8 @@ class Contours(NamedTuple):
     affinities: np.ndarray
 
 
-def find_contours(edges: np.ndarray) -> Contours:
-    """Thin the edges, group them by orientation, and link the groups that continue each other."""
+def thin_edges(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where the edges peak, and the angle across them."""
     smooth = cv2.GaussianBlur(edges, (0, 0), 1.5)
     xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
     across = 0.5 * np.arctan2(-2 * xy, yy - xx)
@@ -40,6 +40,13 @@ def find_contours(edges: np.ndarray) -> Contours:
             edges, x + side * np.cos(across), y + side * np.sin(across), cv2.INTER_LINEAR
         )
         thin &= 1.01 * edges >= beside
+    return thin, across
+
+
+def find_contours(edges: np.ndarray) -> Contours:
+    """Thin the edges, group them by orientation, and link the groups that continue each other."""
+    thin, across = thin_edges(edges)
+    y, x = np.indices(edges.shape)
     labels = _group(thin, across)
     count = int(labels.max()) + 1
 

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import NoReturn
@@ -30,7 +31,7 @@ def run(module: str, class_name: str) -> NoReturn:
     stop = threading.Event()
     _on_stop_signals(lambda *_: stop.set())
     # rclpy's own handlers would shut the context down under the worker thread's feet.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.init(args=_ros_arguments(), signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()
     except InputError as error:
@@ -48,6 +49,17 @@ def run(module: str, class_name: str) -> NoReturn:
     sys.stdout.flush()
     # A worker that is still compiling cannot be interrupted, so the process does not wait for it.
     os._exit(status)
+
+
+def _ros_arguments() -> list[str]:
+    """ROS refuses to start if it cannot write its log file, so it then logs to the console only."""
+    from rclpy.logging import get_logging_directory
+
+    with suppress(OSError, RuntimeError):
+        os.makedirs(get_logging_directory(), exist_ok=True)
+        if os.access(get_logging_directory(), os.W_OK):
+            return sys.argv
+    return [*sys.argv, "--ros-args", "--disable-external-lib-logs"]
 
 
 def _on_stop_signals(handler: Callable[..., object]) -> None:

@@ -96,7 +96,7 @@ class Pairer:
         self._filters[stream].signalMessage(Arrival(message, received, header))
 
     def _period(self) -> float:
-        """The faster stream's. Lost frames lengthen gaps in stamps; arrivals also come in bursts."""
+        """The faster stream's. Lost frames lengthen gaps, and arrivals also come in bursts."""
         histories, typical = (self._arrivals, median) if self._by_arrival else (self._stamps, min)
         gaps = ([b - a for a, b in pairwise(times) if b > a] for times in histories)
         return min((typical(each) for each in gaps if each), default=FIRST_PERIOD)

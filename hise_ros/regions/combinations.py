@@ -15,16 +15,16 @@ from hise_ros.vision.superpixels import Superpixels
 LEVEL_GAP_SHARE = 5 / 35
 LARGE_SHARE = 15_000 / (500 * 375)
 MAX_SIZE_RATIO = 5
-DUPLICATE_IOU = 0.85
+DUPLICATE_IOU = 0.82
 # Each further segment multiplies a candidate's merit by this.
-PART_DISCOUNT = 0.45
-SIZE_POWER = 0.15
+PART_DISCOUNT = 0.3
+SIZE_POWER = 0.1
 # The best this many pairs are kept and extended, and as many triples.
 MAX_COMBINATIONS = 1000
 
 
 class Segments(NamedTuple):
-    """The selected segments. members: bool (n, superpixels). spans: (n, 2), first and last level."""
+    """members: bool (n, superpixels). spans: (n, 2), each one's first and last level."""
 
     members: np.ndarray
     spans: np.ndarray

@@ -24,13 +24,16 @@ from hise_ros.vision.stopwatch import Stopwatch
 from hise_ros.vision.superpixels import Superpixels, color_gradient, describe, watershed_superpixels
 
 SUPERPIXELS = 600
+SLIC_COMPACTNESS = 5
+# Brings a clear Sobel edge near 1, the top of the edge term.
+SOBEL_GAIN = 3
 
 
 @dataclass(frozen=True)
 class RegionRecipe:
     learned: bool  # the network's edges and embedding, or else Sobel edges and SLIC
     pixels: int
-    # The paper gives no units. These weigh the parts of the appearance vector against the edge term.
+    # The paper gives no units. These weigh the appearance vector against the edge term.
     color_scale: float
     embedding_scale: float
     place_scale: float
@@ -40,7 +43,6 @@ class RegionRecipe:
     use_pagerank: bool = True
     use_entropy: bool = True
     max_parts: int = 3
-    gain: float = 3
 
 
 RECIPES = {
@@ -140,9 +142,9 @@ class RegionProposer:
                 np.dstack([*found.maps[EMBEDDING] * np.float32(recipe.embedding_scale)])
             )
         else:
-            edges = np.tanh(np.float32(recipe.gain) * color_gradient(grid.color))
-            labels = slic(grid.color, SUPERPIXELS, 5, start_label=0, min_size_factor=0.25).astype(
-                np.int32
-            )
+            edges = np.tanh(SOBEL_GAIN * color_gradient(grid.color))
+            labels = slic(
+                grid.color, SUPERPIXELS, SLIC_COMPACTNESS, start_label=0, min_size_factor=0.25
+            ).astype(np.int32)
         superpixels = describe(labels, edges, (frame.width, frame.height))
         return superpixels, moments(superpixels, *channels)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
-import onnxruntime
 
 from hise_ros.errors import InputError
 
@@ -53,8 +53,13 @@ def blaming_model(path: str | Path | None) -> Iterator[Path]:
         ) from error
 
 
-def open_session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes, threads: int) -> Any:
     """Prepare an ONNX graph to run on the CPU."""
+    # Newer builds report usage to their maker, unless this is set before they load.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -55,3 +57,14 @@ def test_a_pickle_is_never_run(tmp_path):
     with pytest.raises(InputError):
         Proposer(model=tmp_path / "model.npz")
     assert not (tmp_path / "ran").exists()
+
+
+def test_onnxruntime_leaves_no_telemetry_identifier(tmp_path):
+    code = "from hise_ros import Proposer; Proposer()"
+    environment = {"HOME": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+    assert [
+        path
+        for path in tmp_path.rglob("*")
+        if "onnxruntime" in str(path.relative_to(tmp_path)).lower()
+    ] == []

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import os
+import posixpath
 from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 from hise_ros.data.encodings import DEPTH_ENCODINGS, encoding_of, is_compressed
@@ -35,7 +36,7 @@ def choose_images(
 
 def closest(topic: str, others: Sequence[str]) -> list[str]:
     """Those of `others` that share the longest namespace with `topic`."""
-    shared = [len(os.path.commonprefix([topic.split("/"), other.split("/")])) for other in others]
+    shared = [len(PurePosixPath(posixpath.commonpath([topic, other])).parts) for other in others]
     return [other for other, length in zip(others, shared, strict=True) if length == max(shared)]
 
 

@@ -37,7 +37,7 @@ def fit_preset(
     settings: Training,
     earlier: Preset | None = None,
 ) -> Preset:
-    """`base` holds the network and codebooks. An `earlier` preset's ranker is the starting point."""
+    """`base` holds the network and codebooks. The ranker starts from an `earlier` one."""
     rng, threads = np.random.default_rng(settings.seed), Method().thread_count
     detector, workers = CueDetector(base.network, threads), start_workers(threads)
 

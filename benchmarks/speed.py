@@ -1,0 +1,82 @@
+"""Time every preset beside OpenCV's fast Selective Search, on kinect_sequence."""
+
+from functools import partial
+
+import numpy as np
+from common import frames, parser, seconds, selective_search
+
+from hise_ros import Proposer, RegionProposer, Tracker, select_objects
+from hise_ros.evaluation.report import markdown
+
+ROUNDS = 5
+SIZES = ((320, 240), (640, 480), (1280, 720), (2048, 1536), (4096, 3072))
+
+
+def side_by_side(sequence, methods):
+    """The methods take turns, so that a slow spell of the machine falls on all of them."""
+    times, baseline, stages = {name: [] for name in methods}, [], {}
+    for part in np.array_split(np.array(sequence), ROUNDS):
+        baseline += [seconds(selective_search, frame) for frame in part[:2]]
+        for name, propose in methods.items():
+            stages.setdefault(name, []).append(propose(part[0]).timings)
+            times[name] += [seconds(propose, frame) for frame in part]
+            stages[name][-1] = propose(part[-1]).timings
+    reference = np.median(baseline)
+    rows = [["Selective Search, fast", f"{1000 * reference:.0f}", f"{1 / reference:.1f}", "1", ""]]
+    for name, each in times.items():
+        parts = ", ".join(
+            f"{stage} {1000 * np.median([laps[stage] for laps in stages[name]]):.1f}"
+            for stage in stages[name][0]
+        )
+        rows.append(
+            [
+                name,
+                f"{1000 * np.median(each):.1f}",
+                f"{1 / np.median(each):.0f}",
+                f"{reference / np.median(each):.1f}",
+                parts,
+            ]
+        )
+    print(markdown(["Method", "ms", "Hz", "Times faster", "Stages, ms"], rows))
+
+
+def by_size(sequence, methods):
+    def median(function, inputs):
+        return f"{1000 * np.median([seconds(function, each) for each in inputs]):.1f}"
+
+    rows = []
+    for size in SIZES:
+        resized = [frame.resized(*size) for frame in sequence[:8]]
+        found, tracker = {frame: methods["default"](frame, 100) for frame in resized}, Tracker()
+        jobs = [
+            *(
+                partial(methods[name], max_proposals=n)
+                for name in ("default", "regions, default")
+                for n in (10, 5000)
+            ),
+            lambda frame, found=found, tracker=tracker: tracker(
+                frame, select_objects(frame, found[frame])
+            ),
+        ]
+        rows.append(["{}x{}".format(*size), *(median(job, resized) for job in jobs)])
+    print(
+        markdown(
+            ["Frame", "10 proposals", "5000", "10 regions", "5000", "Objects and tracking"], rows
+        )
+    )
+
+
+if __name__ == "__main__":
+    options = parser(__doc__)
+    options.add_argument("--sizes", action="store_true", help="also other frame sizes and counts")
+    options.add_argument("--model")
+    arguments = options.parse_args()
+    sequence = frames(arguments.data / "kinect_sequence")
+    methods = {preset: Proposer(preset, arguments.model) for preset in ("default", "fast", "paper")}
+    methods |= {
+        f"regions, {preset}": RegionProposer(preset, arguments.model)
+        for preset in ("default", "paper")
+    }
+    side_by_side(sequence, methods)
+    if arguments.sizes:
+        by_size(sequence, methods)
