@@ -75,7 +75,7 @@ def test_declared_dependencies_are_exactly_those_imported():
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, hise_ros.cli as c; c.build_parser(); print('numpy' in sys.modules)"
+    code = "import sys, hise_ros.cli as c; c.parse(['demo']); print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import logging
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from hise_ros.cli.options import build_parser
+from hise_ros.cli.options import parse
 from hise_ros.errors import InputError
 
 SOME_FRAMES_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(arguments)
+    options = parse(sys.argv[1:] if arguments is None else arguments)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("hise_ros").setLevel(logging.INFO)
     # SIGTERM unwinds like Ctrl-C, so that an unfinished output is removed.
     former = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

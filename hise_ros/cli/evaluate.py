@@ -67,10 +67,14 @@ def _method_scorer(options: Namespace) -> Callable[[Sample], Scored]:
 
 
 def _file_scorer(options: Namespace) -> Callable[[Sample], Scored]:
+    if options.min_depth or options.max_depth:
+        raise InputError("--min-depth and --max-depth do not apply to --results")
     results = CocoResults(options.results)
 
     def score(sample: Sample) -> Scored:
         records = results.of(sample.name)[: options.max_proposals]
+        if options.min_score:
+            records = [record for record in records if record["score"] >= options.min_score]
         return match_records(truth_of(sample), records), len(records), None
 
     return score

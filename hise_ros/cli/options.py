@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,7 +30,13 @@ SOURCE = "a frame folder, a bag, nyu_depth_v2_labeled.mat, a SUN RGB-D folder or
 OUT = "a .json file for COCO results, or else a folder for what --format says"
 
 
-def build_parser() -> ArgumentParser:
+def parse(arguments: Sequence[str]) -> Namespace:
+    # argparse would take a list such as -1,0,2 for an option. With a space before it, it does not.
+    spaced = [f" {each}" if re.fullmatch(r"-[\d.]+[, ].*", each) else each for each in arguments]
+    return _build_parser().parse_args(spaced)
+
+
+def _build_parser() -> ArgumentParser:
     parser = ArgumentParser("hise", description="Find objects of any class in RGB-D frames.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 

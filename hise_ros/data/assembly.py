@@ -13,9 +13,11 @@ from hise_ros.data.encodings import decode_color, decode_stored_depth
 from hise_ros.data.pixels import to_metres
 from hise_ros.data.registration import register
 from hise_ros.errors import InputError
-from hise_ros.vision.frame import Camera, Frame, resize_color, resize_nearest
+from hise_ros.vision.frame import Camera, Frame, resize_color, resize_nearest, same_shape
 
 NANOSECONDS = 10**9
+# Intrinsics that agree to this share of the width describe one view.
+SAME_LENS = 0.002
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,19 @@ class Calibration:
     info: Any
     rectified: bool
 
+    @property
+    def is_set(self) -> bool:
+        """An uncalibrated camera sends zeros."""
+        return bool(self._field("k")[0])
+
+    def _field(self, name: str) -> Any:
+        # ROS 1 spells these in capitals.
+        return getattr(self.info, name if hasattr(self.info, name) else name.upper())
+
     def camera(self, width: int, height: int) -> Camera:
         """The intrinsics for an image of this size, allowing for binning and region of interest."""
         info, roi = self.info, self.info.roi
-        # ROS 1 spells these fields in capitals.
-        k, p, d = (getattr(info, n if hasattr(info, n) else n.upper()) for n in "kpd")
+        k, p, d = map(self._field, "kpd")
         distortion = () if self.rectified else tuple(d)
         if self.rectified and p[0] > 0:
             k = np.reshape(p, (3, 4))[:, :3].ravel()
@@ -104,30 +114,31 @@ def assemble(capture: Capture, max_pixels: int | None = None) -> Assembled:
     if size != full:
         camera = camera.scaled(size[0] / full[0], size[1] / full[1])
     depth, doubt = _named("depth image", _depth_for, capture, camera, size)
+    if not 0.9 < camera.fx / camera.fy < 1.1:
+        doubt = (
+            f"camera_info does not fit a {full[0]}x{full[1]} image: its pixels would not be square"
+        )
     return Assembled(Frame(color, depth, camera), full, doubt)
 
 
 def _depth_for(capture: Capture, camera: Camera, size: tuple[int, int]) -> tuple[np.ndarray, str]:
+    """Depth in the view of `camera`, and what had to be assumed for that."""
     stored = decode_stored_depth(capture.depth)
     height, width = stored.shape[:2]
-    other_shape = abs(width / height * size[1] / size[0] - 1) > 0.02
-    transform, doubt = capture.depth_to_color, ""
-    if capture.frames_differ or other_shape or transform is not None:
-        frames = (
-            f"depth ({width}x{height}, frame {capture.depth_frame!r}) "
-            f"and colour ({size[0]}x{size[1]}, frame {capture.color_frame!r})"
-        )
-        if capture.depth_calibration is None:
-            doubt = f"{frames} differ, and depth has no camera_info, so it is taken as registered"
-        else:
-            if transform is None and capture.frames_differ:
-                doubt = f"no transform joins {frames}, so they are taken to share one position"
-            own = capture.depth_calibration.camera(width, height)
-            if transform is not None and not np.allclose(transform, np.eye(4), atol=1e-6):
-                return register(to_metres(stored), own, transform, camera, size), doubt
-            enlarged = own.scaled(size[0] / width, size[1] / height)
-            if not np.allclose(enlarged.matrix, camera.matrix, atol=0.5):
-                return register(to_metres(stored), own, np.eye(4), camera, size), doubt
+    calibration, transform, doubt = capture.depth_calibration, capture.depth_to_color, ""
+    both = f"depth (frame {capture.depth_frame!r}) and colour (frame {capture.color_frame!r})"
+    if calibration is None or not calibration.is_set:
+        if capture.frames_differ or not same_shape((width, height), size):
+            doubt = f"{both} differ in frame or shape, and depth has no camera_info"
+    else:
+        if transform is None and capture.frames_differ:
+            doubt = f"no transform joins {both}, so they are taken to share one position"
+        transform = np.eye(4) if transform is None else transform
+        own = calibration.camera(width, height)
+        enlarged = own.scaled(size[0] / width, size[1] / height)
+        same_lens = np.allclose(enlarged.matrix, camera.matrix, atol=SAME_LENS * size[0])
+        if not (same_lens and np.allclose(transform, np.eye(4), atol=1e-6)):
+            return register(to_metres(stored), own, transform, camera, size), doubt
     return to_metres(stored if (width, height) == size else resize_nearest(stored, *size)), doubt
 
 

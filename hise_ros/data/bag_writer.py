@@ -19,7 +19,8 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import Writer
 
 from hise_ros.data import messages
-from hise_ros.data.topics import BASE_FRAME, OPTICAL_FRAME, Topic
+from hise_ros.data.sources.base import BASE_FRAME, OPTICAL_FRAME
+from hise_ros.data.topics import Topic
 
 # Humble's player rejects version 9, and has no MCAP reader unless one is added.
 METADATA_VERSION: Final = 8

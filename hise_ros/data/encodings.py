@@ -83,6 +83,8 @@ def decode_stored_depth(message: Any) -> np.ndarray:
         if "compresseddepth" in message.format.lower():
             return _decode_compressed_depth(message)
         return decode_file(_bytes(message))
+    if encoding in ("mono8", "8uc1"):
+        return raw_pixels(message, "u1", 1)
     if encoding not in DEPTH_ENCODINGS:
         raise InputError(f"unknown depth encoding {encoding!r}: use 16UC1, mono16 or 32FC1")
     return raw_pixels(message, DEPTH_ENCODINGS[encoding], 1)

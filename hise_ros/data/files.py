@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import shutil
+import json
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +11,9 @@ from pathlib import Path
 
 from hise_ros.errors import InputError
 
-# Marks a folder as ours, since --overwrite must never empty a folder of someone's own files.
+# Lists what was written to a folder, since --overwrite must never remove someone's own files.
 MARKER = ".hise_output"
+PARTIAL = ".hise-partial-"
 
 
 @contextmanager
@@ -45,31 +47,39 @@ def creating(path: Path, overwrite: bool, source: str = "") -> Iterator[Path]:
     path = path.resolve()
     if source and Path(source).expanduser().resolve().is_relative_to(path):
         raise InputError(f"{path} is the source, or holds it: choose another path")
-    _check_replaceable(path, overwrite)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".hise-partial-", dir=path.parent) as scratch:
+    _replaceable(path, overwrite)
+    # A folder that exists stays, since it may be a mount point or someone's working directory.
+    home = path if path.is_dir() else path.parent
+    home.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=home) as scratch:
         draft = Path(scratch) / path.name
         yield draft
-        if draft.is_dir():
-            (draft / MARKER).touch()
-        _check_replaceable(path, overwrite)
+        outdated = _replaceable(path, overwrite)
+        if not draft.is_dir():
+            draft.replace(path)
+            return
+        (draft / MARKER).write_text(json.dumps(os.listdir(draft)))
+        for file in outdated:
+            file.unlink()
         if path.is_dir():
-            shutil.rmtree(path)
-        elif draft.is_dir():
-            path.unlink(missing_ok=True)
-        draft.replace(path)
+            for file in list(draft.iterdir()):
+                file.replace(path / file.name)
+        else:
+            draft.replace(path)
 
 
-def _check_replaceable(path: Path, overwrite: bool) -> None:
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
+def _replaceable(path: Path, overwrite: bool) -> list[Path]:
+    """The files that writing `path` would remove."""
+    files = [path] if path.exists() else []
     if path.is_dir():
-        marker = path / MARKER
-        written = marker.stat().st_mtime_ns if marker.exists() else -1
-        if any(entry.lstat().st_ctime_ns > written for entry in path.iterdir()):
+        files = [each for each in path.iterdir() if not each.name.startswith(PARTIAL)]
+        with reading(path / MARKER):
+            ours = json.loads((path / MARKER).read_text()) if path / MARKER in files else []
+        if {each.name for each in files} - {MARKER, *ours}:
             raise InputError(f"{path} holds files that hise did not write: choose another folder")
-    if not overwrite:
+    if files and not overwrite:
         raise InputError(f"{path} already exists: choose another path, or pass --overwrite")
+    return files
 
 
 def starts_with(path: Path, *signatures: bytes) -> bool:

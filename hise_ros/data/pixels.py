@@ -12,6 +12,7 @@ from hise_ros.errors import InputError
 from hise_ros.vision.frame import check_size, is_measured
 
 SATURATED = 65535
+IMPLAUSIBLE_METRES = 200
 
 
 def decode_file(data: np.ndarray, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
@@ -41,6 +42,11 @@ def to_metres(depth: np.ndarray) -> np.ndarray:
             f"but this image is {8 * depth.itemsize}-bit{channels}"
         )
     if depth.dtype.kind == "f":
+        sample = depth[::16, ::16][is_measured(depth[::16, ::16])]
+        if sample.size and (middle := np.median(sample)) > IMPLAUSIBLE_METRES:
+            raise InputError(
+                f"float depth is in metres, but its median is {middle:g}: are these millimetres?"
+            )
         return depth.astype(np.float32, copy=False)
     metres = depth / np.float32(1000)
     metres[depth == SATURATED] = 0
@@ -85,8 +91,12 @@ def read_labels(path: Path, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def read_mask(path: Path) -> np.ndarray:
-    """Where an image is not black, bool (H, W)."""
-    return read_color(path).any(axis=2)
+    """Where an image is neither black nor transparent, bool (H, W)."""
+    image = np.atleast_3d(read_image(path))
+    mask = image[..., :3].any(axis=2) & image[..., 3:].all(axis=2)
+    if mask.all():
+        raise InputError(f"{path}: no pixel is black or transparent, so all would be ignored")
+    return mask
 
 
 def write_color(path: Path, color: np.ndarray) -> None:

@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 OUR_OUTPUTS = ("/truth/", "/proposals/", "/regions/", "/objects/")
-OTHER_STREAMS = {"ir", "infra", "infra1", "infra2", "infrared", "confidence", "disparity"}
+OTHER_STREAMS = {
+    "ir",
+    "infra",
+    "infra1",
+    "infra2",
+    "infrared",
+    "confidence",
+    "disparity",
+    "thermal",
+}
 REGISTERED = ("aligned_depth_to_color", "depth_registered", "depth_to_rgb")
 
 
@@ -17,7 +26,8 @@ def could_be_camera(topic: str) -> bool:
 
 
 def looks_like_depth(topic: str) -> bool:
-    return bool({"depth", "stereo"} & _words(topic))
+    # An OAK calls its depth stereo/image_raw.
+    return "depth" in _words(topic) or "/stereo/image" in topic
 
 
 def looks_registered(topic: str) -> bool:

@@ -20,7 +20,6 @@ from hise_ros.vision.drawing import draw_proposals, draw_regions, draw_truth
 from hise_ros.vision.frame import Frame, resize_color, resize_nearest
 from hise_ros.vision.proposals import Proposals
 
-BASE_FRAME, OPTICAL_FRAME = "hise_camera", "hise_camera_optical"
 FRAME_NAME, TRUE_BOXES, TRUE_INSTANCES = "frame_name", "truth", "truth/instances"
 
 
@@ -95,7 +94,7 @@ OBJECT_TOPICS = [
 
 
 def sample_header(sample: Sample) -> Header:
-    return Header(sample.stamp, OPTICAL_FRAME)
+    return Header(sample.stamp, sample.frame_id)
 
 
 def _info(sample: Sample) -> bytes | None:

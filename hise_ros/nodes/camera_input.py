@@ -44,7 +44,7 @@ class CameraInput:
         self.last_heard: dict[str, float] = {}
         self._infos: dict[str, CameraInfo] = {}
         self._waiting: Job | None = None
-        self._first_unregistered: float | None = None
+        self._first_pair: float | None = None
         # Camera info may come only once, so it cannot wait for the kernels as the images do.
         for name in ("color/camera_info", "depth/camera_info") if settings.use_depth else ():
             on_info, topic = partial(self._on_info, name), self._info_topic(name)
@@ -119,12 +119,17 @@ class CameraInput:
             self._transforms.listen()
             transform = self._transforms.find(capture.color_frame, capture.depth_frame)
             capture = replace(capture, depth_to_color=transform)
-            self._first_unregistered = self._first_unregistered or time.monotonic()
-            incomplete = transform is None or capture.depth_calibration is None
-            if incomplete and time.monotonic() < self._first_unregistered + CALIBRATION_GRACE:
-                return
+        self._first_pair = self._first_pair or time.monotonic()
+        if time.monotonic() < self._first_pair + CALIBRATION_GRACE and self._expects_more(capture):
+            return
         job, self._waiting = self._waiting._replace(capture=capture), None
         self._deliver(job)
+
+    def _expects_more(self, capture: Capture) -> bool:
+        if capture.frames_differ:
+            return capture.depth_to_color is None or capture.depth_calibration is None
+        offered = self._node.count_publishers(self.subscriptions["depth/camera_info"].topic)
+        return capture.depth_calibration is None and offered > 0
 
     def _calibration(self, stream: str) -> Calibration | None:
         info = self._infos.get(f"{stream}/camera_info")

@@ -14,7 +14,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from hise_ros.errors import InputError
-from hise_ros.settings import NODE_SETTINGS, Setting, parse_setting
+from hise_ros.settings import NODE_SETTINGS, Reading, Setting, parse_setting
 
 PACKAGE = "hise_ros"
 VIEW_FRAME = "hise_view"
@@ -71,6 +71,8 @@ def replay_launch(about_source: str, needs_source: bool = True) -> LaunchDescrip
             "wait_for_viewer": rviz,
         }
         player = _node("player_node", given, parameters, on_exit=_after_player(rviz))
+        if source and not _has_depth(source, given):
+            given = {**given, "use_depth": "false"}
         return [player, *_proposers(given, [])]
 
     arguments = {
@@ -78,6 +80,14 @@ def replay_launch(about_source: str, needs_source: bool = True) -> LaunchDescrip
         "bag": ("", "Another name for source"),
     }
     return _description(arguments, ["player_node", *NODES.values()], actions)
+
+
+def _has_depth(source: str, given: Given) -> bool:
+    from hise_ros.data.sources.recognise import open_source
+
+    typed = [each for each in Reading.describe() if given[each.name]]
+    reading = Reading(**{each.name: parse_setting(each, given[each.name]) for each in typed})
+    return open_source(source, reading).has_depth
 
 
 def _description(
@@ -93,7 +103,7 @@ def _description(
         "rviz": ("false", "Start RViz"),
         "namespace": ("", "The namespace for the nodes and their outputs"),
         "params_file": ("", "A parameter file, such as a copy of config/hise.yaml"),
-        "use_sim_time": ("false", "Use the simulator's clock"),
+        "use_sim_time": ("", "Use the simulator's clock"),
     }
     for node in nodes:
         for name, setting in _settings(node).items():
@@ -147,12 +157,13 @@ def _node(executable: str, given: Given, parameters: dict[str, Any], **options: 
     files = [given["params_file"]] if given["params_file"] else []
     if files and not Path(files[0]).is_file():
         raise InputError(f"params_file {files[0]} does not exist")
-    values = [*files, {**typed, "use_sim_time": _is_true(given, "use_sim_time")}]
+    if given["use_sim_time"]:
+        typed["use_sim_time"] = _is_true(given, "use_sim_time")
     return Node(
         package=PACKAGE,
         executable=executable,
         namespace=given["namespace"],
-        parameters=values,
+        parameters=[*files, typed] if typed else files,
         output="screen",
         **options,
     )

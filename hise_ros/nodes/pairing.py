@@ -17,12 +17,15 @@ from std_msgs.msg import Header
 from hise_ros.data.assembly import NANOSECONDS, stamp_of
 
 COLOR, DEPTH = 0, 1
-QUEUE_SIZE = 10
-HISTORY = 8
+# One stream may lag this many images behind the other, as long as they fit in this many bytes.
+QUEUE_SIZE, QUEUE_BYTES = 60, 120_000_000
 # The synchroniser takes the first image within its slop, not the nearest. With a slop of about
 # half a frame period the two are the same, and depth cannot lock on one frame late.
 PERIOD_SHARE = 0.55
 FIRST_PERIOD = NANOSECONDS // 30
+PERIOD_SAMPLES = 8
+# Two stamps this close show that the streams share a clock after all.
+SAME_CLOCK = NANOSECONDS // 60
 
 
 class Arrival(NamedTuple):
@@ -43,11 +46,11 @@ class Pairer:
             self._filters, queue_size=QUEUE_SIZE, slop=slop
         )
         self._synchroniser.registerCallback(self._paired)
-        self._stamps: list[deque[int]] = [deque(maxlen=HISTORY), deque(maxlen=HISTORY)]
-        self._arrivals: list[deque[int]] = [deque(maxlen=HISTORY), deque(maxlen=HISTORY)]
+        self._stamps: list[deque[int]] = [deque(maxlen=QUEUE_SIZE) for _ in self._filters]
+        self._arrivals: list[deque[int]] = [deque(maxlen=QUEUE_SIZE) for _ in self._filters]
         self._pairs: list[tuple[Arrival, Arrival]] = []
         self._by_arrival = False
-        self.unpaired = [0, 0]
+        self._bytes, self.unpaired = [0, 0], [0, 0]
         # Set from outside, once the stamps have failed to meet for too long.
         self.clocks_differ = False
 
@@ -65,8 +68,10 @@ class Pairer:
         stamps.append(stamp)
         self._arrivals[stream].append(now)
         self.unpaired[stream] += 1
-        if self.clocks_differ and all(self._stamps) and self.offset == 0:
-            self.clocks_differ = False
+        size = self._synchroniser.queue_size = self._queue_size(stream, message)
+        if self.clocks_differ:
+            queued = list(self._stamps[1 - stream])[1 - size :]
+            self.clocks_differ = all(abs(stamp - each) > SAME_CLOCK for each in queued)
 
         by_arrival = self.clocks_differ or any(each and each[-1] == 0 for each in self._stamps)
         if by_arrival != self._by_arrival:
@@ -77,7 +82,18 @@ class Pairer:
         # Outside the synchroniser's lock, which an exception in its callback would leave held.
         while self._pairs:
             self.unpaired = [0, 0]
-            self._on_pair(*self._pairs.pop(0))
+            pair = self._pairs.pop(0)
+            self._discard_older(pair)
+            self._on_pair(*pair)
+
+    def _queue_size(self, stream: int, message: Any) -> int:
+        self._bytes[stream] = len(message.data)
+        return min(max(QUEUE_BYTES // (sum(self._bytes) + 1), 3), QUEUE_SIZE)
+
+    def _discard_older(self, pair: tuple[Arrival, Arrival]) -> None:
+        for queue, paired in zip(self._synchroniser.queues, pair, strict=True):
+            for key in [key for key in queue if key < stamp_of(paired)]:
+                del queue[key]
 
     def _drain(self) -> list[tuple[int, Arrival]]:
         """Empty the queues, and return the newest image of each."""
@@ -98,7 +114,9 @@ class Pairer:
     def _period(self) -> float:
         """The faster stream's. Lost frames lengthen gaps, and arrivals also come in bursts."""
         histories, typical = (self._arrivals, median) if self._by_arrival else (self._stamps, min)
-        gaps = ([b - a for a, b in pairwise(times) if b > a] for times in histories)
+        gaps = (
+            [b - a for a, b in pairwise(times) if b > a][-PERIOD_SAMPLES:] for times in histories
+        )
         return min((typical(each) for each in gaps if each), default=FIRST_PERIOD)
 
     def _paired(self, color: Arrival, depth: Arrival) -> None:

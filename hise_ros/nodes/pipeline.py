@@ -32,6 +32,10 @@ TICK = 0.1
 TICKS_PER_REPORT = 10
 
 
+class MissingOutputError(Exception):
+    """The frame was good, but not everything that was asked for could be published."""
+
+
 class PipelineNode(Node):
     """A subclass calls `start` once it is ready, and may extend `warm_up` and `publish`."""
 
@@ -81,6 +85,9 @@ class PipelineNode(Node):
     def _work(self, job: Job) -> None:
         try:
             self._process(job)
+        except MissingOutputError as error:
+            outcome = False, str(error)
+            self.health.warn(outcome[1])
         except Exception as error:  # No frame may end the node.
             cause = str(error) if isinstance(error, InputError) else traceback.format_exc()
             outcome = False, f"Skipped a frame: {cause}"
@@ -97,13 +104,16 @@ class PipelineNode(Node):
             0.0 if frame.depth is None else float(is_measured(frame.depth[::4, ::4]).mean())
         )
         if doubt:
-            self.health.warn(f"Depth may not line up with colour: {doubt}")
+            self.health.warn(f"The 3D data may be off: {doubt}")
         if frame.depth is not None and not valid_depth:
             self.health.warn(
                 "The depth image has no valid pixels (all 0, NaN or inf), so colour alone is used"
             )
+        selection = self.settings[Selection]
+        if frame.depth is None and (selection.min_depth or selection.max_depth):
+            self.health.warn("min_depth and max_depth have no effect while use_depth is false")
         watch.lap("decoding")
-        proposals = propose_selected(self._propose, frame, self.settings[Selection]).at_size(size)
+        proposals = propose_selected(self._propose, frame, selection).at_size(size)
         watch.lap("proposer")
         self.publish(Result(Header(capture.stamp, capture.frame_id), frame, proposals))
         watch.lap("publishing")
@@ -141,6 +151,8 @@ class PipelineNode(Node):
             if now - self._last_job > patience and self._ticks % TICKS_PER_REPORT == 0:
                 self.health.warn(self._why_no_frames())
         if self._ticks % TICKS_PER_REPORT == 0:
+            if self._camera.pairer.clocks_differ and now - self._last_job < patience:
+                self.health.warn(self._clock_warning())
             state = "compiling" if not self._warm else "on demand" if self._trigger else "running"
             self.health.publish(state, self._worker.dropped)
 
@@ -151,7 +163,10 @@ class PipelineNode(Node):
         if min(pairer.unpaired) < 2:
             return "No frames. Colour and depth arrive, but too rarely."
         pairer.clocks_differ = True
+        return f"No frames. {self._clock_warning()}"
+
+    def _clock_warning(self) -> str:
         return (
-            f"No frames. The colour and depth stamps differ by {abs(pairer.offset):.3f} s, "
-            "so they are now paired by time of arrival."
+            f"The colour and depth stamps differ by {abs(self._camera.pairer.offset):.3f} s, "
+            "so they are paired by time of arrival."
         )

@@ -12,10 +12,10 @@ from vision_msgs.msg import Detection2DArray
 
 from hise_ros.data import messages
 from hise_ros.data.assembly import NANOSECONDS
-from hise_ros.data.sources.base import Sample, Source
+from hise_ros.data.sources.base import BASE_FRAME, OPTICAL_FRAME, Sample, Source
 from hise_ros.data.sources.demo import Demo
 from hise_ros.data.sources.recognise import open_source
-from hise_ros.data.topics import BASE_FRAME, CAMERA_TOPICS, OPTICAL_FRAME, TRUE_OVERLAY
+from hise_ros.data.topics import CAMERA_TOPICS, TRUE_OVERLAY
 from hise_ros.errors import InputError
 from hise_ros.nodes.outputs import Outputs, latched_transforms
 from hise_ros.nodes.parameters import Parameters

@@ -13,7 +13,7 @@ from hise_ros.data.topics import OBJECT_TOPICS, ObjectResult, Result, Topic
 from hise_ros.hise.proposer import Proposer
 from hise_ros.nodes.markers import MARKER_TOPIC
 from hise_ros.nodes.outputs import Outputs
-from hise_ros.nodes.pipeline import PipelineNode
+from hise_ros.nodes.pipeline import MissingOutputError, PipelineNode
 from hise_ros.nodes.view_anchor import ViewAnchor
 from hise_ros.objects.selection import select_objects
 from hise_ros.objects.tracking import Tracker
@@ -47,51 +47,53 @@ class ProposalNode(PipelineNode):
     def publish(self, result: Result) -> None:
         super().publish(result)
         if self._anchor:
-            self._anchor.attach(self._space(result).frame_id, optical=not self._view.target_frame)
+            self._anchor.attach(
+                self._space(result.header).frame_id, self._is_optical(result.header)
+            )
         if self._objects.wanted:
             self._publish_objects(result)
         self._points.publish(result)
 
     def _publish_objects(self, result: Result) -> None:
-        header, pose = result.header, None
-        if self._view.target_frame and (pose := self._target_pose(header)) is None:
-            return
+        header, frame = result.header, result.frame
+        pose = self._target_pose(header)
         world_pose = self.transforms.find(self._view.fixed_frame, header.frame_id, header.stamp)
-        # z is up in a robot's frames, but a target frame may also be a tilted tool or camera.
-        up = None if world_pose is None else world_pose[2, :3]
-        if (
-            up is None
-            and pose is not None
-            and "optical" not in self._view.target_frame
-            and header.frame_id != self._view.target_frame
-        ):
-            up = pose[2, :3]
-        choice = self.settings[ObjectChoice]
+        upright = world_pose if world_pose is not None or self._is_optical(header) else pose
         objects = select_objects(
-            result.frame, result.proposals, choice, ignore=self._ignore, pose=pose, up=up
+            frame,
+            result.proposals,
+            self.settings[ObjectChoice],
+            ignore=self._ignore,
+            pose=pose,
+            up=None if upright is None else upright[2, :3],
         )
-        objects = self._tracker(
-            result.frame, objects, header.stamp, pose=pose, world_pose=world_pose
-        )
-        self._objects.publish(ObjectResult(header, self._space(result), objects))
+        objects = self._tracker(frame, objects, header.stamp, pose=pose, world_pose=world_pose)
+        self._objects.publish(ObjectResult(header, self._space(header), objects))
 
     def _cloud(self, result: Result) -> bytes | None:
-        frame, pose = result.frame, None
-        if frame.depth is None or (
-            self._view.target_frame and (pose := self._target_pose(result.header)) is None
-        ):
+        frame = result.frame
+        if frame.depth is None:
             return None
         shrink = min(self._view.cloud_width / frame.width, 1)
         frame = frame.resized(round(frame.width * shrink), max(round(frame.height * shrink), 1))
-        return messages.point_cloud(self._space(result), *organised_cloud(frame, pose), frame.color)
+        points, normals = organised_cloud(frame, self._target_pose(result.header))
+        return messages.point_cloud(self._space(result.header), points, normals, frame.color)
 
-    def _space(self, result: Result) -> Header:
-        return Header(result.header.stamp, self._view.target_frame or result.header.frame_id)
+    def _space(self, header: Header) -> Header:
+        """The header for 3D outputs."""
+        return Header(header.stamp, self._view.target_frame or header.frame_id)
+
+    def _is_optical(self, header: Header) -> bool:
+        """Whether 3D outputs are in a camera's frame, where z is ahead and not up."""
+        frame_id = self._space(header).frame_id
+        return frame_id == header.frame_id or "optical" in frame_id
 
     def _target_pose(self, header: Header) -> np.ndarray | None:
+        if not self._view.target_frame:
+            return None
         pose = self.transforms.find(self._view.target_frame, header.frame_id, header.stamp)
         if pose is None:
-            self.health.warn(
+            raise MissingOutputError(
                 f"No objects or points: TF has no transform from {header.frame_id!r} to "
                 f"target_frame {self._view.target_frame!r} at the image's stamp"
             )

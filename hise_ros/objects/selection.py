@@ -19,6 +19,7 @@ CANDIDATES = 100
 # A mask of which more than this is already taken, or ignored, is not another object.
 MAX_TAKEN = 0.3
 MAX_STRUCTURE = 0.5
+MAX_ROUNDS = 3
 # A level slab at least this wide, in metres, and this flat is a supporting surface.
 SLAB_WIDTH, SLAB_FLATNESS = 0.45, 0.12
 
@@ -42,10 +43,19 @@ def select_objects(
     choice = choice or ObjectChoice()
     if not (isinstance(frame, Frame) and isinstance(proposals, Proposals)):
         raise InputError("select_objects takes a Frame and the Proposals for it")
-    chosen, labels = _disjoint_masks(proposals, choice.object_threshold, ignore)
-    if up is None and len(chosen):
-        up = find_vertical(frame)
-    cuboids = fit_cuboids(surface_points(frame, labels, len(chosen)), up)
+    scores = _mask_scores(proposals)[:CANDIDATES]
+    eligible = scores >= choice.object_threshold
+    if proposals.kinds is not None:
+        eligible &= proposals.kinds[:CANDIDATES, Kind.STRUCTURE] < MAX_STRUCTURE
+    up = find_vertical(frame) if up is None else up
+    # A tray that is too large must not hide the things on it, so it goes and the choice repeats.
+    for _ in range(MAX_ROUNDS):
+        chosen, labels = _disjoint_masks(proposals, eligible, ignore)
+        cuboids = fit_cuboids(surface_points(frame, labels, len(chosen)), up)
+        too_large = cuboids.sizes.max(axis=1) > (choice.max_size or np.inf)
+        if not too_large.any():
+            break
+        eligible[chosen[too_large]] = False
     supports = _is_slab(cuboids) & (up is not None)
     if proposals.kinds is not None:
         supports |= proposals.kinds[chosen].argmax(axis=1) == Kind.SUPPORT
@@ -76,14 +86,11 @@ def _mask_scores(proposals: Proposals) -> np.ndarray:
 
 
 def _disjoint_masks(
-    proposals: Proposals, threshold: float, ignore: np.ndarray | None
+    proposals: Proposals, eligible: np.ndarray, ignore: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The proposals taken, best first, and int32 labels on the grid that count them from 1."""
     superpixels, count = proposals.grid_labels, proposals.membership.shape[1]
     scores = _mask_scores(proposals)[:CANDIDATES]
-    eligible = scores >= threshold
-    if proposals.kinds is not None:
-        eligible &= proposals.kinds[:CANDIDATES, Kind.STRUCTURE] < MAX_STRUCTURE
     areas = free_areas = np.bincount(superpixels.ravel(), minlength=count).astype(np.float32)
     if ignore is not None:
         if np.ndim(ignore) != 2:

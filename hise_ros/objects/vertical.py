@@ -13,6 +13,7 @@ MIN_UPWARD = np.cos(np.radians(68))
 MAX_ROLL = np.sin(np.radians(35))
 PARALLEL = np.cos(np.radians(10))
 MIN_SHARE = 0.03
+MIN_FACING, OVERHEAD_SHARE = np.cos(np.radians(25)), 0.3
 GUESSES = 48
 
 
@@ -23,12 +24,18 @@ def find_vertical(frame: Frame) -> np.ndarray | None:
     camera = frame.camera.scaled(SIZE[0] / frame.width, SIZE[1] / frame.height)
     normals = normal_planes(clean_depth(resize_nearest(frame.depth, *SIZE)), camera).reshape(3, -1)
     upward = normals[:, (-normals[1] > MIN_UPWARD) & (np.abs(normals[0]) < MAX_ROLL)]
-    enough = MIN_SHARE * normals.shape[1]
-    if upward.shape[1] < enough:
+    up = _commonest(upward, MIN_SHARE * normals.shape[1])
+    if up is None:  # An overhead camera sees the table face on.
+        up = _commonest(normals[:, -normals[2] > MIN_FACING], OVERHEAD_SHARE * normals.shape[1])
+    return up
+
+
+def _commonest(normals: np.ndarray, enough: float) -> np.ndarray | None:
+    if normals.shape[1] < enough:
         return None
-    agree = np.einsum("cg,cn->gn", upward[:, :: upward.shape[1] // GUESSES], upward) > PARALLEL
-    level = agree[agree.sum(axis=1).argmax()]
-    if level.sum() < enough:
+    agree = np.einsum("cg,cn->gn", normals[:, :: normals.shape[1] // GUESSES], normals) > PARALLEL
+    parallel = agree[agree.sum(axis=1).argmax()]
+    if parallel.sum() < enough:
         return None
-    up = np.median(upward[:, level], axis=1).astype(np.float64)
-    return up / np.linalg.norm(up)
+    normal = np.median(normals[:, parallel], axis=1).astype(np.float64)
+    return normal / np.linalg.norm(normal)

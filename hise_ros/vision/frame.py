@@ -26,6 +26,11 @@ def check_size(width: int, height: int) -> None:
         )
 
 
+def same_shape(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    """Whether two sizes have one aspect ratio, but for rounding."""
+    return abs(first[0] / first[1] * second[1] / second[0] - 1) <= 0.02
+
+
 def is_measured(depth: np.ndarray) -> np.ndarray:
     """Where a depth image holds a distance: 0, negatives, NaN and inf are all missing."""
     return (depth > 0) & (depth < np.inf)

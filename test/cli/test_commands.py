@@ -192,3 +192,36 @@ def test_an_interrupted_run_leaves_nothing(stop, tmp_path):
         process.send_signal(stop)
         assert "Traceback" not in process.communicate()[1] and process.returncode == 130
     assert [each.name for each in tmp_path.iterdir()] == ["frames"]
+
+
+def test_an_empty_folder_is_filled_and_not_replaced(examples, tmp_path, monkeypatch):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir("here")
+    assert hise("propose", "../frames", "--out", ".") == 0
+    assert cv2.imread("frame1.png") is not None
+
+
+@pytest.mark.parametrize("kind", ["16-bit", "transparent"])
+def test_an_ignore_mask_and_a_workspace_with_negative_numbers(kind, examples, tmp_path):
+    left = np.indices((240, 320))[1] < 160
+    white = np.full((240, 320, 3), 255)
+    cv2.imwrite(
+        "mask.png",
+        left.astype(np.uint16)
+        if kind == "16-bit"
+        else np.dstack([white, 255 * left]).astype(np.uint8),
+    )
+    assert (
+        hise(
+            "objects",
+            "frames",
+            "--out",
+            "o.json",
+            "--ignore-mask",
+            "mask.png",
+            "--workspace",
+            "-1,-1,0,1,1,2",
+        )
+        == 0
+    )
+    assert min(each["bbox"][0] for each in load(tmp_path / "o.json")) >= 159

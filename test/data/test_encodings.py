@@ -139,3 +139,10 @@ def test_damaged_compressed_depth_decodes_or_is_refused(codec, place, noise, cut
         assert depth_of(fields).dtype == np.float32
     except InputError as error:
         assert str(error)
+
+
+def test_depth_in_the_wrong_unit_or_too_few_bits_is_refused(frame):
+    with pytest.raises(InputError, match="are these millimetres"):
+        depth_of(raw(frame.depth * 1000, "32FC1"))
+    with pytest.raises(InputError, match="8-bit"):
+        depth_of(raw(frame.color[..., 0], "mono8"))

@@ -15,6 +15,7 @@ from support.scenes import THREE_BOXES, camera_pose, render
 from tf2_ros import StaticTransformBroadcaster
 
 from hise_ros import Frame
+from hise_ros.data.registration import register
 from hise_ros.data.sources.demo import motorcycle
 from hise_ros.vision.boxes import iou_table
 
@@ -88,8 +89,11 @@ def test_a_driver_works_with_no_further_options(rig, camera, proposer):
     leads, frames = {depth_topic: lead}, {}
     if camera == "kinect":
         leads[color_topic], frames[color_topic] = -1e9, ""
-        frames[depth_topic] = frames["/depth/camera_info"] = "kinect_depth"
-        fields["/depth/camera_info"] = fields[info_topic]
+        # Its depth shares the colour info's frame id, and yet has a wider lens of its own.
+        wide = replace(frame.camera, fx=0.9 * frame.camera.fx, fy=0.9 * frame.camera.fy)
+        seen = register(frame.depth, frame.camera, np.eye(4), wide, size)
+        fields[depth_topic] = depth_as(seen, depth_encoding)
+        fields["/depth/camera_info"] = info_fields(wide, *size)
 
     rig.launch("camera", camera=camera, regions="true")
     rig.listen("proposals")
@@ -98,7 +102,7 @@ def test_a_driver_works_with_no_further_options(rig, camera, proposer):
         lambda: regions and clouds, lambda: rig.send(fields, leads=leads, frames=frames), period=0.3
     )
     result = rig.result(fields, leads=leads, frames=frames)
-    assert result.header.frame_id == ("kinect_depth" if camera == "kinect" else "optical")
+    assert result.header.frame_id == "optical"
     assert np.median(iou_table(proposer(frame, 10).boxes, boxes_of(result)).max(axis=1)) > 0.85
     assert boxes_of(regions[-1]).max(axis=0)[2:] == pytest.approx(size)
     cloud, measured = read_points(clouds[-1]), frame.depth > 0

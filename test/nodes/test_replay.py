@@ -72,3 +72,13 @@ def test_rviz_shows_topics_that_the_nodes_publish(rig):
 
     rig.until(lambda: wanted <= published(), timeout=60)
     assert len(wanted) == 5
+
+
+def test_a_source_without_depth_plays(rig, tmp_path):
+    write_folder(tmp_path / "frames", 1)
+    results, process = (
+        rig.listen("proposals"),
+        rig.launch("replay", source="frames/color/frame1.png"),
+    )
+    rig.until(lambda: process.popen.poll() is not None)
+    assert process.popen.returncode == 0 and len(results) == 1

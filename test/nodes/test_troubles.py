@@ -225,3 +225,13 @@ def test_it_starts_with_nowhere_to_write(rig, fields, tmp_path):
 def test_a_bad_start_up_setting_ends_it_with_the_reason(rig, parameter, cause):
     node = rig.start(**parameter)
     assert node.popen.wait(60) == 2 and cause in node.log
+
+
+def test_depth_that_lags_by_a_second_still_meets_its_own_colour(ros, fields):
+    pairs = []
+    pairer = Pairer(0.2, lambda *pair: pairs.append([seconds_of(each.message) for each in pair]))
+    pairer.clocks_differ = True
+    for number in range(90):
+        for stream, lag in ((COLOR, 0), (DEPTH, 30)):
+            pairer.add(stream, message_from(fields["depth/image"], 9 + (number - lag) / 30))
+    assert not pairer.clocks_differ and not np.diff(pairs[-20:]).any() and pairs[-1][0] > 10.9

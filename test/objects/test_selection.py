@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support.scenes import THREE_BOXES, camera_pose, proposals_of, render
 
 from hise_ros import Frame, InputError, ObjectChoice, select_objects
 from hise_ros.evaluation.metrics import tally_objects
+from hise_ros.objects.vertical import find_vertical
 
 pytestmark = pytest.mark.kernels
 
@@ -102,3 +105,17 @@ def test_a_table_is_a_support(scene):
 def test_an_upside_down_workspace_is_refused():
     with pytest.raises(InputError, match="least first"):
         ObjectChoice(workspace=(1, 1, 1, 0, 0, 0))
+
+
+def test_a_group_that_is_too_large_does_not_hide_its_parts(scene):
+    frame, _, parts = scene
+    membership = np.vstack([parts.membership.any(axis=0), parts.membership])
+    proposals = replace(parts, membership=membership, scores=np.array([0.9, 0.8, 0.8, 0.8]))
+    assert len(select_objects(frame, proposals)) == 1
+    assert len(select_objects(frame, proposals, ObjectChoice(max_size=0.25))) == 2
+
+
+@pytest.mark.parametrize("pitch", [10, 45, 75, 90])
+def test_the_vertical_is_read_from_the_table(pitch):
+    frame = render(THREE_BOXES, camera_pose(pitch), noisy=True)[0]
+    assert find_vertical(frame) @ camera_pose(pitch)[2, :3] > 0.999

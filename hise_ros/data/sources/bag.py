@@ -26,7 +26,7 @@ from hise_ros.data.encodings import raw_pixels
 from hise_ros.data.files import reading, starts_with
 from hise_ros.data.sources.bag_pairing import Timed, pair_nearest
 from hise_ros.data.sources.bag_topics import choose_images, closest, info_topic
-from hise_ros.data.sources.base import Entry, Loaded, Source
+from hise_ros.data.sources.base import OPTICAL_FRAME, Entry, Loaded, Source
 from hise_ros.data.topic_names import is_rectified
 from hise_ros.data.topics import FRAME_NAME, TRUE_BOXES, TRUE_INSTANCES
 from hise_ros.errors import InputError
@@ -61,6 +61,10 @@ class Bag(Source):
             }
             self._color, self._depth = choose_images(
                 images, options.color_topic, options.depth_topic
+            )
+            self.has_depth = bool(self._depth)
+            LOG.info(
+                "%s: colour is %s, and depth is %s", path, self._color, self._depth or "absent"
             )
             self._count = bag.count(self._color)
             infos = bag.topics_of(messages.CAMERA_INFO)
@@ -97,7 +101,8 @@ class Bag(Source):
                     color.message, depth and depth.message, beside, self._depth_to_color
                 )
                 stamp = capture.stamp or color.recorded
-                yield Entry(name, stamp, partial(self._load, capture, beside, problem))
+                load = partial(self._load, capture, beside, problem)
+                yield Entry(name, stamp, load, capture.frame_id or OPTICAL_FRAME)
 
     def _images(self, bag: _OpenBag) -> Iterator[Timed]:
         """Each image, with the newest camera infos and the labels that were recorded with it."""

@@ -54,7 +54,10 @@ def info_topic(image_topic: str, info_topics: Sequence[str]) -> str:
 
 def _is_depth(topic: str, message: Any) -> bool:
     encoding = encoding_of(message)
-    if is_compressed(message) and encoding in ("", "png", "tiff"):
+    # 8-bit depth counts too, so that it is refused by name and not passed over.
+    if encoding in ("mono8", "8uc1") or (
+        is_compressed(message) and encoding in ("", "png", "tiff")
+    ):
         return looks_like_depth(topic)
     return encoding in DEPTH_ENCODINGS
 

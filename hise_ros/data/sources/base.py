@@ -18,6 +18,9 @@ from hise_ros.errors import InputError
 from hise_ros.vision.frame import Camera, Frame
 from hise_ros.vision.truth import Truth
 
+# The frames of a source that has none of its own: one with z up, and its optical frame.
+BASE_FRAME, OPTICAL_FRAME = "hise_camera", "hise_camera_optical"
+
 Loaded = tuple[Frame, Truth | None]
 
 
@@ -30,6 +33,7 @@ class Sample(NamedTuple):
     stamp: int  # nanoseconds
     frame: Frame
     truth: Truth | None
+    frame_id: str
 
 
 class Entry(NamedTuple):
@@ -38,9 +42,10 @@ class Entry(NamedTuple):
     name: str
     stamp: int
     load: Callable[[], Loaded]
+    frame_id: str = OPTICAL_FRAME
 
     def sample(self) -> Sample:
-        return Sample(self.name, self.stamp, *self.load())
+        return Sample(self.name, self.stamp, *self.load(), self.frame_id)
 
 
 class Source(ABC):
@@ -49,6 +54,8 @@ class Source(ABC):
     A source on disk also has `recognises(path)`, a constructor that takes the path and a
     `Reading`, and `options`, the names of the settings there that it uses.
     """
+
+    has_depth = True
 
     @abstractmethod
     def __len__(self) -> int: ...

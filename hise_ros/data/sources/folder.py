@@ -14,7 +14,7 @@ from hise_ros.data.pixels import read_color, read_depth, read_labels
 from hise_ros.data.sources.base import Dataset, Loaded, NoSplitError, camera_from_matrix
 from hise_ros.errors import InputError
 from hise_ros.settings import Reading
-from hise_ros.vision.frame import Camera, Frame
+from hise_ros.vision.frame import Camera, Frame, same_shape
 from hise_ros.vision.graph import overlap_table
 from hise_ros.vision.truth import Truth
 
@@ -54,6 +54,7 @@ class Folder(Dataset):
         self._calibration = (
             read_calibration(child(path, "camera.yaml")) if self._depth.present else None
         )
+        self.has_depth = self._depth.present
         self._class_list = child(path, "classes.txt")
         lines = read_text(self._class_list).splitlines() if self._classes.present else []
         self._class_names = ["", *(line.strip() for line in lines)]
@@ -84,7 +85,7 @@ class Folder(Dataset):
         if self._calibration:
             camera, size = self._calibration
             if size != (width, height):
-                if abs(width / height * size[1] / size[0] - 1) > 0.02:
+                if not same_shape((width, height), size):
                     raise InputError(
                         f"{self._color[name]}: it is {width}x{height}, but camera.yaml is for "
                         f"{size[0]}x{size[1]}"
@@ -118,7 +119,8 @@ def natural_order(name: str) -> list[str]:
 def read_calibration(path: Path) -> tuple[Camera, tuple[int, int]]:
     """The camera and its (W, H), from a file in the ROS camera calibration format."""
     # OpenCV writes a first line and type tags that are not YAML's own.
-    text = re.sub(r"%YAML:.*|!!opencv-matrix", "", read_text(path)).expandtabs(2)
+    text = re.sub(r"%YAML:.*|!!opencv-matrix", "", read_text(path))
+    text = text.replace("\u00a0", " ").expandtabs(2)
     with reading(path, yaml.YAMLError, TypeError):
         fields = _lower_keys(yaml.load(text, yaml.BaseLoader))
         for key in ("image_width", "image_height", "camera_matrix"):

@@ -25,6 +25,7 @@ class Pair(Dataset):
         if options.depth and not options.intrinsics:
             raise InputError("a depth image needs its intrinsics: fx, fy, cx and cy")
         self.names, self._color, self._depth = [path.stem], path, options.depth
+        self.has_depth = bool(options.depth)
         self._camera = Camera(*options.intrinsics[:4]) if options.intrinsics else None  # type: ignore[arg-type]
 
     def load(self, name: str) -> Loaded:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 
 from hise_ros.data.files import reading
@@ -39,4 +40,6 @@ def open_source(path: str | Path, options: Reading | None = None) -> Source:
             f"{path}: there are no frames"
             + (f" in its {options.split} split" * bool(options.split))
         )
+    if not source.has_depth:
+        logging.getLogger(__name__).warning("%s has no depth, so colour alone is used", path)
     return source
