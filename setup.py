@@ -23,7 +23,7 @@ setup(
         "matplotlib>=3.5",
         "numba>=0.58",
         "numpy>=1.21",
-        "onnxruntime>=1.16",
+        "onnxruntime>=1.12",
         "opencv-python-headless>=4.5.4",
         "Pillow>=9.0",
         "PyYAML>=5.4",

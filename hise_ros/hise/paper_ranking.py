@@ -10,7 +10,8 @@ from hise_ros.hise.edge_boxes import edge_box_scores, find_contours
 from hise_ros.hise.pool import Pool
 from hise_ros.hise.ranking import PARTS, Ranked
 from hise_ros.hise.scene import Scene
-from hise_ros.vision.boxes import area, column_box, intersection, put_box, row_box, soft_suppress
+from hise_ros.hise.suppression import soft_suppress
+from hise_ros.vision.boxes import area, column_box, intersection, put_box, row_box
 from hise_ros.vision.compiled import kernel
 from hise_ros.vision.dendrogram import merged_boxes
 
@@ -36,7 +37,7 @@ def rank_as_in_paper(scene: Scene, pool: Pool, limit: int, workers: Executor) ->
 
     parts = workers.map(refine, np.array_split(boxes[regions], min(PARTS, len(regions))))
     boxes, scores = (np.concatenate(part) for part in zip(*parts, strict=True))
-    picked, merits = soft_suppress(boxes, scores, limit, SUPPRESSION_ONSET)
+    picked, merits = soft_suppress(boxes, scores, regions, limit, SUPPRESSION_ONSET)
     return Ranked(regions[picked], boxes[picked], merits)
 
 

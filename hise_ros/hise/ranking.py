@@ -8,15 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from hise_ros.hise.appraisal import appraise, superpixel_totals
-from hise_ros.hise.pool import Pool
+from hise_ros.hise.pool import PATH_SHARE, Pool
 from hise_ros.hise.scene import Scene
-from hise_ros.vision.boxes import soft_suppress
+from hise_ros.hise.suppression import soft_suppress
 from hise_ros.vision.model_file import open_session
 
 # The pool is always rated in this many parts, so that the thread count cannot change a result.
 PARTS = 2
 # How a pick lowers the merit of the boxes that overlap it; see `soft_suppress`.
-SUPPRESSION_ONSET = 0.2
+SUPPRESSION_ONSET = 0.1
+# Among the many regions that only one branch made, some are bound to be overrated. So merit is
+# multiplied by the share of the tree's paths that hold the region, to this power.
+AGREEMENT_POWER = 0.4
+# The ranker guesses several boxes for each region. Where its likeliest box is taken by a region
+# much like it, a region can enter the list with another. This many of those compete.
+OTHER_GUESSES = 2000
 
 
 class Ranked(NamedTuple):
@@ -42,11 +48,23 @@ class LearnedRanker:
             appraisal = appraise(scene, pool, totals, slice(part, None, PARTS))
             inputs = {"features": appraisal.features, "anchors": appraisal.anchors}
             regions = np.arange(part, len(pool.history), PARTS)
-            return [regions, *self._session.run(None, inputs), appraisal.kinds]
+            sides, merits, mask_scores = self._session.run(None, inputs)
+            merits *= pool.history[part::PARTS, PATH_SHARE] ** AGREEMENT_POWER
+            return [regions, sides, merits, mask_scores, appraisal.kinds]
 
         parts = zip(*workers.map(rate, range(min(PARTS, len(pool.history)))), strict=True)
         regions, sides, merits, mask_scores, kinds = (np.concatenate(part, -1) for part in parts)
+        guesses, rows = _offered(merits)
         height, width = scene.superpixels.labels.shape
-        boxes = np.clip(sides.T, 0, np.array([width, height] * 2, np.float32))
-        picked, merits = soft_suppress(boxes, merits, limit, SUPPRESSION_ONSET)
-        return Ranked(regions[picked], boxes[picked], merits, mask_scores[picked], kinds.T[picked])
+        boxes = np.clip(sides[guesses, :, rows], 0, np.array([width, height] * 2, np.float32))
+        picked, merits = soft_suppress(boxes, merits[guesses, rows], rows, limit, SUPPRESSION_ONSET)
+        rows = rows[picked]
+        return Ranked(regions[rows], boxes[picked], merits, mask_scores[rows], kinds.T[rows])
+
+
+def _offered(merits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of (guesses, regions) merits: every region's first guess, and the best of the others."""
+    offered, others = np.ones(merits.shape, bool), merits[1:].ravel()
+    if others.size > OTHER_GUESSES:
+        offered[1:] = merits[1:] > np.partition(others, -OTHER_GUESSES)[-OTHER_GUESSES]
+    return np.nonzero(offered)

@@ -19,6 +19,7 @@ class Recipe:
     features: str = "all"  # a key of FEATURE_SETS
     diversity: float = 2.0  # c, where the orthogonality term's weight is c / alpha^2
     size_prior: float = 0.5  # holds large regions back, so that small objects form before they end
+    contrast: float = 1.2  # how far siblings lean apart along one cue, beyond the orthogonality
     loss: str = "soft"  # or "hard" or "hinge"
 
     def __post_init__(self) -> None:
@@ -38,8 +39,8 @@ class Recipe:
 
 
 RECIPES = {
-    "default": Recipe(512 * 384, 1000, (2, 2, 2, 2)),
-    "fast": Recipe(384 * 288, 600, (2, 2, 1, 1)),
+    "default": Recipe(576 * 416, 1400, (2, 2, 2, 2)),
+    "fast": Recipe(352 * 256, 600, (2, 2, 2, 1)),
     "paper": Recipe(
         640 * 480,
         1800,
@@ -48,5 +49,6 @@ RECIPES = {
         learned_ranking=False,
         features="paper",
         size_prior=0,
+        contrast=0,
     ),
 }

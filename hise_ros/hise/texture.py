@@ -13,6 +13,7 @@ WORDS = 32
 TEXTON_FILTERS = 17
 ORIENTATIONS = 8
 SIFT_CELLS = 4
+RUN = 64
 SIFT_LENGTH = ORIENTATIONS * SIFT_CELLS**2
 
 
@@ -63,17 +64,29 @@ def _sift(image: np.ndarray) -> np.ndarray:
 def nearest_words(planes: np.ndarray, codebook: np.ndarray) -> np.ndarray:
     """The nearest centre in (K, C) for each descriptor in (C, h, w), as uint8 (h, w)."""
     length, height, width = planes.shape
-    words = np.zeros((height, width), np.uint8)
-    least, distance = np.empty(width, np.float32), np.empty(width, np.float32)
-    for y in range(height):
-        least[:] = np.inf
+    flat, words = planes.reshape(length, height * width), np.zeros(height * width, np.uint8)
+    # A run of descriptors stays in the fastest cache while every word is tried on it.
+    run = np.zeros((length, RUN), np.float32)
+    least, distance, best = (
+        np.empty(RUN, np.float32),
+        np.empty(RUN, np.float32),
+        np.empty(RUN, np.int32),
+    )
+    for start in range(0, len(words), RUN):
+        count = min(RUN, len(words) - start)
+        for channel in range(length):
+            for index in range(count):
+                run[channel, index] = flat[channel, start + index]
+        least[:], best[:] = np.inf, 0
         for word in range(len(codebook)):
             distance[:] = 0
             for channel in range(length):
                 centre = codebook[word, channel]
-                for x in range(width):
-                    distance[x] += (planes[channel, y, x] - centre) ** 2
-            for x in range(width):
-                words[y, x] = word if distance[x] < least[x] else words[y, x]
-                least[x] = min(least[x], distance[x])
-    return words
+                for index in range(RUN):
+                    distance[index] += (run[channel, index] - centre) ** 2
+            for index in range(RUN):
+                best[index] = word if distance[index] < least[index] else best[index]
+                least[index] = min(least[index], distance[index])
+        for index in range(count):
+            words[start + index] = best[index]
+    return words.reshape(height, width)

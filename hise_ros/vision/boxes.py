@@ -1,4 +1,4 @@
-"""Boxes as x0, y0, x1, y1 on pixel edges: overlap, and choosing a varied list."""
+"""Boxes as x0, y0, x1, y1 on pixel edges: areas and overlaps."""
 
 from __future__ import annotations
 
@@ -68,45 +68,6 @@ def _iou_table(first: np.ndarray, second: np.ndarray) -> np.ndarray:
             if shared > 0:
                 table[row, column] = shared / (area(a) + area(b) - shared)
     return table
-
-
-def soft_suppress(
-    boxes: np.ndarray, merits: np.ndarray, limit: int, onset: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pick boxes best first. Each pick lowers the merit of those that overlap it.
-
-    A box keeps its whole merit up to an IoU of `onset`, and has none left at an IoU of 1.
-    Returns the indices picked and their merits when picked, which never increase.
-    """
-    sides = np.array(boxes.T, np.float32, order="C")
-    return _soft_suppress(sides, merits.astype(np.float32), min(limit, len(boxes)), onset)
-
-
-@kernel
-def _soft_suppress(
-    sides: np.ndarray, merits: np.ndarray, limit: int, onset: float
-) -> tuple[np.ndarray, np.ndarray]:
-    picked, picked_merits = np.empty(limit, np.int64), np.empty(limit, np.float32)
-    start, slope = np.float32(onset), np.float32(1 / (1 - onset))
-    factors = np.ones(len(merits), np.float32)
-    current = merits.copy()
-    # Floats that are not negative sort as their bits do, and an integer maximum vectorises.
-    bits = current.view(np.int32)
-    for rank in range(limit):
-        highest = np.int32(-1)
-        for index in range(len(bits)):
-            highest = max(highest, bits[index])
-        best = 0
-        while bits[best] != highest:
-            best += 1
-        picked[rank], picked_merits[rank] = best, current[best]
-        merits[best] = -1
-        box = column_box(sides, best)
-        for index in range(len(merits)):
-            excess = max(iou(box, column_box(sides, index)) - start, ZERO)
-            factors[index] = min(factors[index], max(ONE - slope * excess, TINY))
-            current[index] = merits[index] * factors[index] * factors[index]
-    return picked, picked_merits
 
 
 @kernel

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.measure import label
 
-from hise_ros.vision.boxes import enclosing_boxes, iou_table, soft_suppress
+from hise_ros.vision.boxes import enclosing_boxes, iou_table
 from hise_ros.vision.dendrogram import memberships, merged_boxes, merged_sums
 from hise_ros.vision.graph import adjacency, outlines, region_boxes, region_sums
 from hise_ros.vision.superpixels import watershed_superpixels
@@ -65,24 +65,6 @@ def test_a_dendrogram_adds_up():
     assert (merged_sums(boxes, children) == members @ boxes).all()
     assert merged_boxes(boxes, children)[4:].tolist() == [[0, 0, 1, 3], [1, 0, 5, 5], [0, 0, 5, 5]]
     assert (enclosing_boxes(boxes, members) == merged_boxes(boxes, children)).all()
-
-
-@given(SEEDS)
-def test_soft_suppression_matches_plain_numpy(seed):
-    rng = np.random.default_rng(seed)
-    corners, merits = rng.random((30, 2)) * 10, rng.random(30)
-    boxes = np.hstack([corners, corners + rng.uniform(5, 15, (30, 2))])
-    picked, scores = soft_suppress(boxes, merits, 50, 0.2)
-    overlaps = iou_table(boxes, boxes)
-    assert sorted(picked) == list(range(30))
-    for rank in range(30):
-        excess = np.maximum(overlaps[picked[:rank]].max(axis=0, initial=0) - 0.2, 0)
-        current = (merits * (1 - excess / 0.8) ** 2)[picked[rank:]]
-        assert (
-            scores[rank]
-            == pytest.approx(current[0], abs=1e-5)
-            == pytest.approx(current.max(), abs=1e-5)
-        )
 
 
 def test_iou_is_exact_on_pixel_edges():

@@ -34,6 +34,9 @@ RIDGE = 3e-3
 # Size and fill barely vary among small regions. Scaled up by their own spread, they would get
 # weights that let the first large region swallow the image.
 MIN_SPREAD = 0.1
+# Orthogonal weights can still merge alike, because features are correlated. So siblings also lean
+# opposite ways on one of these cues, which alternate from stage to stage.
+CONTRAST_CUES = ("vote_overlap", "contact")
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
@@ -53,6 +56,9 @@ def fit_tree(roots: Sequence[Regions], recipe: Recipe, rng: Generator) -> MergeT
 
     def fit_below(frames: Sequence[Regions], stage: int) -> None:
         siblings = fit_siblings(*_pairs(frames, recipe, rng), recipe.degrees[stage], recipe, rng)
+        if len(siblings) > 1:
+            cue = FEATURES.index(CONTRAST_CUES[stage % len(CONTRAST_CUES)])
+            siblings[:, cue] += recipe.contrast * np.linspace(-1, 1, len(siblings))
         stages[stage].extend(siblings)
         progress.update(len(siblings))
         if stage + 1 < len(recipe.degrees):

@@ -26,7 +26,7 @@ from hise_ros.vision.stopwatch import Stopwatch
 from hise_ros.vision.workers import start_workers
 
 TREE_VIEWS = 100
-RANKER_STEPS_PER_VIEW = 8
+RANKER_STEPS_PER_VIEW = 4
 
 
 def fit_preset(

@@ -21,16 +21,18 @@ from hise_ros.vision.frame import resize_nearest
 from hise_ros.vision.graph import overlap_table
 from hise_ros.vision.truth import Truth
 
-WIDTH = 96
+WIDTH = 64
+GUESSES, GUESS_OUTPUTS = 3, 13
+OTHER_GUESS_DISCOUNT = 0.1
 BATCH_SIZE = 1024
 RATE, FINE_TUNING_RATE = 5e-3, 5e-4
 # A side moves by at most this share of the region's size, so that a box stays its mask's box.
-MAX_SHIFT = 0.4
+MAX_SHIFT = 0.25
 # A region learns to move towards an object that it matches at least this well.
 MIN_MATCH = 0.3
 # Regions learn mostly from objects that they already fit. If every loose region were pulled to its
 # likeliest object, the boxes would bunch up, and a long list would lose its variety.
-CLOSENESS_POWER = 5
+CLOSENESS_POWER = 8
 # Most of a pool matches nothing. Only this share of such regions is kept, with more weight.
 MISS_SHARE = 0.2
 
@@ -47,7 +49,7 @@ class Lessons(NamedTuple):
 
 
 class Ranker(nn.Module):
-    """Features (F, N) and anchors (3, 4, N) to boxes (4, N), merits and mask scores."""
+    """Features (F, N) and anchors (3, 4, N) to boxes (3, 4, N), merits and mask scores."""
 
     mean: Tensor
     scale: Tensor
@@ -61,25 +63,27 @@ class Ranker(nn.Module):
             nn.ReLU(),
             nn.Linear(WIDTH, WIDTH),
             nn.ReLU(),
-            nn.Linear(WIDTH, 14),
+            nn.Linear(WIDTH, GUESSES * GUESS_OUTPUTS + 1),
         )
 
     def rate(self, features: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Boxes, their expected gain in average recall, and the masks' expected IoU."""
         outputs = self.layers((features.T - self.mean) * self.scale).T
+        guesses = outputs[:-1].reshape(GUESSES, GUESS_OUTPUTS, -1)
+        to_vote, to_consensus, nudge, gain = guesses.split([4, 4, 4, 1], dim=1)
         own = anchors[0]
         sides = own[2:] - own[:2]
         reach = torch.cat([sides, sides])
-        pull = (outputs[0:4] - 1).sigmoid() * (anchors[1] - own)
-        pull = pull + (outputs[4:8] - 1).sigmoid() * (anchors[2] - own)
-        shift = (pull / reach + 0.1 * outputs[8:12]) / MAX_SHIFT
-        boxes = own + MAX_SHIFT * reach * shift.tanh()
-        return boxes, (outputs[12] - 2).sigmoid(), (outputs[13] - 1).sigmoid()
+        towards = (anchors[1:] - own) / reach
+        pull = (to_vote - 1).sigmoid() * towards[0] + (to_consensus - 1).sigmoid() * towards[1]
+        boxes = own + MAX_SHIFT * reach * ((pull + 0.1 * nudge) * (1 / MAX_SHIFT)).tanh()
+        return boxes, (gain[:, 0] - 2).sigmoid(), (outputs[-1] - 1).sigmoid()
 
     def forward(self, features: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         boxes, gain, mask_score = self.rate(features, anchors)
         # Of the regions that lead to one box, the one with the best mask should come first.
-        return boxes, gain * mask_score**0.25, mask_score
+        merits = gain * mask_score.sqrt()
+        return boxes, torch.cat([merits[:1], OTHER_GUESS_DISCOUNT * merits[1:]]), mask_score
 
 
 def lessons(scene: Scene, pool: Pool, truth: Truth, rng: Generator) -> Lessons:
@@ -131,11 +135,14 @@ def fit_ranker(
             torch.from_numpy(column[rows]).movedim(0, -1) for column in table
         )
         boxes, gain, mask_score = ranker.rate(features, anchors)
-        iou = _iou(boxes, target)
+        ious = _iou(boxes.transpose(0, 1), target[:, None])
+        closeness = _iou(anchors[0], target) / 0.7
+        # The other guesses learn only where they beat the first, which spreads them out.
+        best = torch.cat([ious[:1].detach(), ious[1:]]).amax(dim=0)
+        misfit = closeness**CLOSENESS_POWER * (1 - ious[0]) + closeness**2 * (1 - best)
         loss = (
-            4
-            * (box_weight * (_iou(anchors[0], target) / 0.7) ** CLOSENESS_POWER * (1 - iou)).mean()
-            + binary_cross_entropy(gain, (2 * iou.detach() - 0.9).clamp(0, 1), weight)
+            4 * (box_weight * misfit).mean()
+            + binary_cross_entropy(gain, (2 * ious.detach() - 0.9).clamp(0, 1), weight)
             + binary_cross_entropy(mask_score, mask_iou, weight)
         )
         optimiser.zero_grad()
