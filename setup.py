@@ -21,7 +21,8 @@ setup(
     install_requires=[
         "h5py>=3.6",
         "matplotlib>=3.5",
-        "numba>=0.58",
+        # 0.58.0 installs beside Humble's numpy 1.21, and then refuses to run with it.
+        "numba>=0.57,!=0.58.0",
         "numpy>=1.21",
         "onnxruntime>=1.12",
         "opencv-python-headless>=4.5.4",

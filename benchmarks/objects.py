@@ -15,6 +15,7 @@ from hise_ros.evaluation.report import markdown
 from hise_ros.vision.frame import resize_nearest
 from hise_ros.vision.geometry import organised_cloud
 from hise_ros.vision.graph import overlap_table
+from hise_ros.vision.truth import Kind
 
 STEP = 4
 # The baseline's settings: a plane's least share of the points, its thickness, the cluster
@@ -76,6 +77,29 @@ def object_f1(data, proposer):
         ],
     ]
     print(markdown(["Object F1", "NYU", "Table tops"], rows))
+
+
+def supports(data, proposer):
+    def classes(sample):
+        objects = select_objects(sample.frame, proposer(sample.frame, 100))
+        shared = overlap_table(objects.labels, len(objects) + 1, sample.truth.instances)[1:]
+        found = zip(shared.argmax(axis=1), objects.class_ids, strict=True)
+        return [
+            (sample.truth.kind(instance), name == "support") for instance, name in found if instance
+        ]
+
+    kinds, called = np.vstack(
+        [each for each in over_split(data / "nyu", classes, "supports") if each]
+    ).T
+    print(
+        markdown(
+            ["Lies on a", "Objects", "Called support"],
+            [
+                [kind.name.lower(), (kinds == kind).sum(), float(called[kinds == kind].mean())]
+                for kind in Kind
+            ],
+        )
+    )
 
 
 def kept_ids(first, second, step):
@@ -146,3 +170,4 @@ if __name__ == "__main__":
     data, proposer = parser(__doc__).parse_args().data, Proposer(threads=1)
     identities(data, proposer)
     object_f1(data, proposer)
+    supports(data, proposer)

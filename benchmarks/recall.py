@@ -12,7 +12,7 @@ from hise_ros.vision.boxes import iou_table
 from hise_ros.vision.frame import is_measured, resize_nearest
 
 SHADOW_WIDTH = 8
-CLUTTER = 25
+PASTED = (10, 25)
 
 
 def row(name, matches):
@@ -82,8 +82,11 @@ def main(data, model):
         [(each.frame, each.truth) for each in table_top_test(data)],
         np.random.default_rng(0),
     )
-    cluttered = [add_clutter(each, plain, CLUTTER, rng) for each in plain]
-    for name, examples in (("table tops", plain), ("table tops with pasted clutter", cluttered)):
+    scenes = {"table tops": plain}
+    for count in PASTED:
+        pasted = [add_clutter(each, plain, count, rng) for each in plain]
+        scenes[f"table tops, {count} more pasted in"] = pasted
+    for name, examples in scenes.items():
         rows.append(
             row(
                 f"default, {name}",

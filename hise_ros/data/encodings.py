@@ -69,6 +69,8 @@ def decode_color(message: Any) -> np.ndarray:
     kind, channels, conversion = COLOR_ENCODINGS[encoding]
     if not is_compressed(message):
         pixels = raw_pixels(message, kind, channels)
+    if pixels.shape[:2] == (1, 1):
+        raise InputError("the image is a single pixel")
     if channels == 2 and pixels.shape[1] % 2:
         raise InputError(f"a {encoding} image needs an even width, not {pixels.shape[1]}")
     if pixels.itemsize == 2:

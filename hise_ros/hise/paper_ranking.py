@@ -16,6 +16,8 @@ from hise_ros.vision.compiled import kernel
 from hise_ros.vision.dendrogram import merged_boxes
 
 STRADDLING_THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)
+# An expansion may have this many times the area, so that it is still its mask's box.
+MAX_GROWTH = 1.15
 SUPPRESSION_ONSET = 0.6
 
 
@@ -32,6 +34,8 @@ def rank_as_in_paper(scene: Scene, pool: Pool, limit: int, workers: Executor) ->
         options = np.concatenate([own, *expanded])
         _, distinct, original = np.unique(_keys(options), return_index=True, return_inverse=True)
         scores = edge_box_scores(options[distinct], contours)[original]
+        areas = (options[:, 2:] - options[:, :2]).prod(axis=1).reshape(-1, len(own))
+        scores[(areas > MAX_GROWTH * areas[0]).ravel()] = -1
         best = scores.reshape(-1, len(own)).argmax(axis=0) * len(own) + np.arange(len(own))
         return options[best], scores[best]
 

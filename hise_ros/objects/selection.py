@@ -18,7 +18,7 @@ from hise_ros.vision.truth import Kind
 CANDIDATES = 100
 # A mask of which more than this is already taken, or ignored, is not another object.
 MAX_TAKEN = 0.3
-MAX_STRUCTURE = 0.5
+MAX_STRUCTURE, MIN_SUPPORT = 0.5, 0.3
 MAX_ROUNDS = 3
 # A level slab at least this wide, in metres, and this flat is a supporting surface.
 SLAB_WIDTH, SLAB_FLATNESS = 0.45, 0.12
@@ -58,7 +58,7 @@ def select_objects(
         eligible[chosen[too_large]] = False
     supports = _is_slab(cuboids) & (up is not None)
     if proposals.kinds is not None:
-        supports |= proposals.kinds[chosen].argmax(axis=1) == Kind.SUPPORT
+        supports |= proposals.kinds[chosen, Kind.SUPPORT] > MIN_SUPPORT
     if pose is not None:
         cuboids = cuboids.moved(pose)
 

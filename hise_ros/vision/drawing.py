@@ -13,6 +13,8 @@ from hise_ros.vision.proposals import Proposals
 from hise_ros.vision.truth import Truth
 
 SHOWN = 20
+# Beyond the first few, a proposal is drawn only if it scores this much.
+ALWAYS_SHOWN, SURE_SCORE = 14, 0.42
 # A box is left out of a picture if it overlaps a better one by more than this.
 MAX_OVERLAP = 0.3
 TINT = 0.4
@@ -27,6 +29,7 @@ def steady_color(number: int) -> tuple[int, ...]:
 def draw_proposals(color: np.ndarray, proposals: Proposals) -> np.ndarray:
     """The best proposals that do not repeat each other, each with its mask, box and score."""
     shown = _distinct(proposals)
+    shown = shown[: max(np.count_nonzero(proposals.scores[shown] >= SURE_SCORE), ALWAYS_SHOWN)]
     picture = draw_labels(
         color, paint_masks(proposals.membership[shown], proposals.grid_labels), shown
     )

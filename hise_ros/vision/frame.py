@@ -141,6 +141,8 @@ class Frame:
 
 def resize_color(color: np.ndarray, width: int, height: int) -> np.ndarray:
     """Resize with little aliasing, at a cost that depends only on the output's size."""
+    if color.shape[:2] == (1, 1):  # OpenCV 4.5 cannot take a single pixel.
+        return np.tile(color, (height, width, 1))
     if color.shape[1] > 2 * width and color.shape[0] > 2 * height:
         color = cv2.resize(color, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(color, (width, height), interpolation=cv2.INTER_LINEAR)
