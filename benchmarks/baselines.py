@@ -55,15 +55,16 @@ def main(data, every):
         entry.sample() for entry in list(open_source(data / "nyu", Reading(split="test")))[::every]
     ]
     timed, rows = frames(data / "kinect_sequence")[::10], []
+    times = {
+        name: round(1000 * np.median([seconds(propose, frame) for frame in timed]))
+        for name, propose in methods.items()
+    }
     for name, propose in methods.items():
         with ThreadPoolExecutor(2) as pool:
-            matches = Matches.pooled(
-                pool.map(
-                    lambda each, propose=propose: match(each.truth, propose(each.frame)), samples
-                )
-            )
-        time = round(1000 * np.median([seconds(propose, frame) for frame in timed]))
-        rows.append([name, time, *map(matches.under("objects").average_recall, (10, 100, 1000))])
+            boxes = pool.map(propose, [each.frame for each in samples])
+            matches = Matches.pooled(map(match, [each.truth for each in samples], boxes))
+        recalls = map(matches.under("objects").average_recall, (10, 100, 1000))
+        rows.append([name, times[name], *recalls])
     print(
         f"{len(samples)} test frames\n"
         + markdown(["Method", "ms", "AR@10", "AR@100", "AR@1000"], rows)

@@ -19,7 +19,8 @@ from rosidl_runtime_py.utilities import get_message
 from hise_ros.data import messages
 from hise_ros.data.pixels import as_millimetres_if_exact
 from hise_ros.data.topics import CAMERA_TOPICS, OBJECT_TOPICS, result_topics
-from hise_ros.nodes.markers import MARKER_TOPIC
+from hise_ros.nodes.markers import Markers
+from hise_ros.nodes.qos_events import NO_PUBLISHER_EVENTS
 
 RATE = 30
 FAULT_EVERY = 150
@@ -75,20 +76,29 @@ def main(data, node, seconds, size, topics, with_faults, parameters):
     began = time.monotonic()
     process = subprocess.Popen(command + [word for each in parameters for word in ("-p", each)])
     rclpy.init(args=[])
-    rig, sent, results, reports, memory = rclpy.create_node("benchmark"), {}, [], [], []
+    rig, sent, results, reports, memory = (
+        rclpy.create_node("benchmark", enable_rosout=False, start_parameter_services=False),
+        {},
+        [],
+        [],
+        [],
+    )
     kinds = {
         topic.name: topic.kind
         for topic in (
             *CAMERA_TOPICS,
             *OBJECT_TOPICS,
-            MARKER_TOPIC,
+            Markers().topic,
             *result_topics("proposals"),
             *result_topics("regions"),
         )
     }
     kinds |= {"points": messages.POINT_CLOUD, "regions/mask": messages.IMAGE}
     publishers = {
-        topic: rig.create_publisher(get_message(kinds[topic]), topic, 2) for topic in good[0]
+        topic: rig.create_publisher(
+            get_message(kinds[topic]), topic, 10, event_callbacks=NO_PUBLISHER_EVENTS
+        )
+        for topic in good[0]
     }
 
     def on_result(message):
@@ -152,7 +162,7 @@ def main(data, node, seconds, size, topics, with_faults, parameters):
     tenth = max(len(delays) // 10, 1)
     medians = {
         key: np.median([each[key] for each in reports if key in each])
-        for key in ("processing time (ms)", "publishing time (ms)")
+        for key in ("input rate (Hz)", "processing time (ms)", "publishing time (ms)")
     }
     settled = memory[len(memory) // 10 :]
     figures = {

@@ -122,11 +122,9 @@ def point_cloud(
 ) -> bytes:
     """An organised cloud under PCL's field names, from (3, H, W) planes that are NaN in holes."""
     height, width = color.shape[:2]
-    cloud = np.empty((height, width, len(CLOUD_FIELDS)), np.float32)
-    cloud[..., :3], cloud[..., 4:] = np.moveaxis(points, 0, -1), np.moveaxis(normals, 0, -1)
     # PCL packs 0x00RRGGBB into the bytes of a float.
-    cloud[..., 3] = cv2.cvtColor(color, cv2.COLOR_RGB2BGRA).view(np.float32)[..., 0]
-    cloud.view(np.uint8)[..., 15] = 0
+    packed = cv2.cvtColor(color, cv2.COLOR_RGB2BGRA).view(np.uint32)[..., 0] & 0xFFFFFF
+    cloud = cv2.merge([*points, packed.view(np.float32), *normals])
     float32 = 7
     fields = [
         _make("sensor_msgs/PointField", name, 4 * i, float32, 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from builtin_interfaces.msg import Time
+from builtin_interfaces.msg import Duration, Time
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -15,24 +15,33 @@ from hise_ros.vision.drawing import steady_color
 LIFETIME = 5
 
 
-def markers(found: ObjectResult) -> MarkerArray:
+class Markers:
     """One translucent box for each located object, after clearing the last frame's."""
-    seconds, nanoseconds = divmod(found.space.stamp, NANOSECONDS)
-    header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=found.space.frame_id)
-    objects, boxes = found.objects, [Marker(header=header, action=Marker.DELETEALL)]
-    for index in range(objects.located):
-        number, class_id = int(objects.ids[index]), objects.class_ids[index]
-        box = Marker(header=header, ns=class_id, id=number, type=Marker.CUBE)
-        # On Jazzy, anything but a Python float in a float field aborts the process.
-        position, turn, scale, color = box.pose.position, box.pose.orientation, box.scale, box.color
-        position.x, position.y, position.z = objects.centres[index].tolist()
-        turn.x, turn.y, turn.z, turn.w = objects.quaternions[index].tolist()
-        scale.x, scale.y, scale.z = objects.sizes[index].tolist()
-        color.r, color.g, color.b = (part / 255 for part in steady_color(number))
-        color.a = 0.15 if class_id == SUPPORT else 0.4
-        box.lifetime.sec = LIFETIME
-        boxes.append(box)
-    return MarkerArray(markers=boxes)
 
+    def __init__(self) -> None:
+        # Making a Marker costs several times more than filling one in, so they are used again.
+        self._clear, self._boxes = Marker(action=Marker.DELETEALL), list[Marker]()
+        self.topic = Topic("objects/markers", "visualization_msgs/msg/MarkerArray", self._build)
 
-MARKER_TOPIC = Topic("objects/markers", "visualization_msgs/msg/MarkerArray", markers)
+    def _build(self, found: ObjectResult) -> MarkerArray:
+        seconds, nanoseconds = divmod(found.space.stamp, NANOSECONDS)
+        header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=found.space.frame_id)
+        objects, self._clear.header = found.objects, header
+        while len(self._boxes) < objects.located:
+            self._boxes.append(Marker(type=Marker.CUBE, lifetime=Duration(sec=LIFETIME)))
+        boxes = self._boxes[: objects.located]
+        for index, box in enumerate(boxes):
+            box.header, box.ns, box.id = header, objects.class_ids[index], int(objects.ids[index])
+            # On Jazzy, anything but a Python float in a float field aborts the process.
+            position, turn, scale, color = (
+                box.pose.position,
+                box.pose.orientation,
+                box.scale,
+                box.color,
+            )
+            position.x, position.y, position.z = objects.centres[index].tolist()
+            turn.x, turn.y, turn.z, turn.w = objects.quaternions[index].tolist()
+            scale.x, scale.y, scale.z = objects.sizes[index].tolist()
+            color.r, color.g, color.b = (part / 255 for part in steady_color(box.id))
+            color.a = 0.15 if box.ns == SUPPORT else 0.4
+        return MarkerArray(markers=[self._clear, *boxes])

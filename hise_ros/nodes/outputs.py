@@ -12,6 +12,7 @@ from rosidl_runtime_py.utilities import get_message
 from tf2_msgs.msg import TFMessage
 
 from hise_ros.data.topics import Topic
+from hise_ros.nodes.qos_events import NO_PUBLISHER_EVENTS
 
 QUEUE_DEPTH = 5
 
@@ -24,7 +25,15 @@ def latched_transforms(node: Node) -> Publisher:
 class Outputs:
     def __init__(self, node: Node, topics: Iterable[Topic]) -> None:
         self._publishers = [
-            (topic, node.create_publisher(get_message(topic.kind), topic.name, QUEUE_DEPTH))
+            (
+                topic,
+                node.create_publisher(
+                    get_message(topic.kind),
+                    topic.name,
+                    QUEUE_DEPTH,
+                    event_callbacks=NO_PUBLISHER_EVENTS,
+                ),
+            )
             for topic in topics
         ]
 

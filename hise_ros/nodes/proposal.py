@@ -11,7 +11,7 @@ from hise_ros.data.messages import Header
 from hise_ros.data.pixels import read_mask
 from hise_ros.data.topics import OBJECT_TOPICS, ObjectResult, Result, Topic
 from hise_ros.hise.proposer import Proposer
-from hise_ros.nodes.markers import MARKER_TOPIC
+from hise_ros.nodes.markers import Markers
 from hise_ros.nodes.outputs import Outputs
 from hise_ros.nodes.pipeline import MissingOutputError, PipelineNode
 from hise_ros.nodes.view_anchor import ViewAnchor
@@ -24,7 +24,7 @@ from hise_ros.vision.geometry import organised_cloud
 class ProposalNode(PipelineNode):
     def __init__(self) -> None:
         super().__init__("proposal_node", "proposals")
-        self._objects = Outputs(self, [*OBJECT_TOPICS, MARKER_TOPIC])
+        self._objects = Outputs(self, [*OBJECT_TOPICS, Markers().topic])
         self._points = Outputs(self, [Topic("points", messages.POINT_CLOUD, self._cloud)])
         self._view, self._tracker = self.settings[ObjectView], Tracker()
         mask_file = self.settings[Ignoring].ignore_mask

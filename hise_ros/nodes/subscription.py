@@ -8,7 +8,9 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-QUEUE_DEPTH = 2
+from hise_ros.nodes.qos_events import NO_SUBSCRIPTION_EVENTS
+
+QUEUE_DEPTH = 5
 
 
 class MatchedSubscription:
@@ -55,5 +57,5 @@ class MatchedSubscription:
             self._policies = reliability, durability
             qos = QoSProfile(depth=QUEUE_DEPTH, reliability=reliability, durability=durability)
             self._subscription = self._node.create_subscription(
-                self.kind, self.topic, self._callback, qos
+                self.kind, self.topic, self._callback, qos, event_callbacks=NO_SUBSCRIPTION_EVENTS
             )

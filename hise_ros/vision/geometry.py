@@ -74,7 +74,9 @@ def organised_cloud(frame: Frame, pose: np.ndarray | None = None) -> tuple[np.nd
         points, normals = (np.einsum("ij,jhw->ihw", turn, each) for each in (points, normals))
         points += shift
     holes = np.where(depth > 0, np.float32(0), np.float32(np.nan))
-    return points + holes, normals + holes
+    points += holes
+    normals += holes
+    return points, normals
 
 
 def _slope(inverse_depth: np.ndarray, difference: np.ndarray, window: int) -> np.ndarray:
