@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS's default shared-memory segment is smaller than one image, so best-effort topics lose
-     frames. Set FASTRTPS_DEFAULT_PROFILES_FILE to this file for the driver and for the nodes. -->
+<!-- Fast DDS's default shared-memory segment is smaller than one image, so frames are lost or come in
+     bursts. Set FASTRTPS_DEFAULT_PROFILES_FILE to this file for the driver and for the nodes. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

@@ -9,6 +9,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import cv2
+
 from hise_ros.cli.options import settings_from
 from hise_ros.data.batch import Batch
 from hise_ros.data.sources.base import NoSplitError, Sample, Source
@@ -50,6 +52,7 @@ def selecting(
 
 
 def batch_from(source: Source, options: Namespace) -> Batch:
+    cv2.setNumThreads(1)  # Whole frames already fill the cores.
     return Batch(source, max(usable_cores() // (getattr(options, "threads", 0) or 1), 1))
 
 

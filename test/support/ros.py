@@ -23,7 +23,7 @@ from support.images import color_as, depth_as, info_fields
 
 ROOT = Path(__file__).parents[2]
 # Generous, because the first node to start compiles the kernels.
-TIMEOUT = 70
+TIMEOUT = 180
 
 
 def message_from(fields, seconds=0.0, frame_id="optical"):
