@@ -33,6 +33,13 @@ def hise(proposer, frame):
     return proposer(frame).boxes
 
 
+def milliseconds(propose, sequence):
+    """Slow methods get every tenth frame. Fast ones get all, so that warming up does not count."""
+    propose(sequence[0])
+    step = 10 if seconds(propose, sequence[0]) > 0.5 else 1
+    return round(1000 * np.median([seconds(propose, frame) for frame in sequence[::step]]))
+
+
 def plot(rows):
     figure = Figure((9, 3.6), constrained_layout=True)
     for axes, column, count in zip(figure.subplots(1, 2), (3, 4), (100, 1000), strict=True):
@@ -54,11 +61,8 @@ def main(data, every):
     samples = [
         entry.sample() for entry in list(open_source(data / "nyu", Reading(split="test")))[::every]
     ]
-    timed, rows = frames(data / "kinect_sequence")[::10], []
-    times = {
-        name: round(1000 * np.median([seconds(propose, frame) for frame in timed]))
-        for name, propose in methods.items()
-    }
+    timed, rows = frames(data / "kinect_sequence"), []
+    times = {name: milliseconds(propose, timed) for name, propose in methods.items()}
     for name, propose in methods.items():
         with ThreadPoolExecutor(2) as pool:
             boxes = pool.map(propose, [each.frame for each in samples])
