@@ -23,6 +23,8 @@ from hise_ros.settings import NODE_SETTINGS, Playback, Reading
 
 # In seconds: for discovery to reach both sides, and for the last frame's other outputs.
 SETTLING_TIME = 1.0
+# A subscriber that missed the nodes' first announcement hears the next after 3 s, under Fast DDS.
+DISCOVERY_TIME = 4.0
 RESULT_TIMEOUT = 20.0
 REMIND_EVERY = 10.0
 
@@ -93,13 +95,13 @@ class PlayerNode(Node):
             self.exit_status = status
 
     def _await_listeners(self) -> None:
-        reminded = time.monotonic()
+        began = reminded = time.monotonic()
         while awaited := self._not_listening():
             if time.monotonic() - reminded > REMIND_EVERY:
                 reminded = time.monotonic()
                 self.get_logger().info(f"Waiting for {awaited}")
             self._wait(0.05)
-        self._wait(SETTLING_TIME)
+        self._wait(max(SETTLING_TIME, began + DISCOVERY_TIME - time.monotonic()))
 
     def _not_listening(self) -> str:
         """What the player still waits for, if anything."""
