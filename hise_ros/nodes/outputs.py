@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -48,3 +49,7 @@ class Outputs:
         for topic, publisher in self._publishers:
             if publisher.get_subscription_count() and (message := topic.build(subject)) is not None:
                 publisher.publish(message)
+
+    def delivered(self) -> bool:
+        """Whether every reliable subscriber has acknowledged everything."""
+        return all(each.wait_for_all_acked(Duration(seconds=0.01)) for _, each in self._publishers)

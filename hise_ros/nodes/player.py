@@ -25,6 +25,7 @@ from hise_ros.settings import NODE_SETTINGS, Playback, Reading
 SETTLING_TIME = 1.0
 # A subscriber that missed the nodes' first announcement hears the next after 3 s, under Fast DDS.
 DISCOVERY_TIME = 4.0
+RESEND_TIME = 7.0
 RESULT_TIMEOUT = 20.0
 REMIND_EVERY = 10.0
 
@@ -85,7 +86,7 @@ class PlayerNode(Node):
             while self._playback.loop and played:
                 played, failed = self._play()
             self.get_logger().info(f"Played {played} frames, {failed} failed")
-            self._wait(SETTLING_TIME)
+            self._linger()
             status = int(failed > 0)
         except StoppedError:
             status = 0
@@ -93,6 +94,13 @@ class PlayerNode(Node):
             self.get_logger().fatal(str(error))
         finally:
             self.exit_status = status
+
+    def _linger(self) -> None:
+        """A message lost on its way is sent again only while its publisher lives."""
+        self._wait(SETTLING_TIME)
+        deadline = time.monotonic() + RESEND_TIME
+        while not self._outputs.delivered() and time.monotonic() < deadline:
+            self._wait(0.05)
 
     def _await_listeners(self) -> None:
         began = reminded = time.monotonic()
