@@ -1,5 +1,6 @@
 """What both methods promise, under every preset."""
 
+import multiprocessing
 from functools import cache
 
 import numpy as np
@@ -102,6 +103,15 @@ def test_any_frame(kind, preset, width, height, seed, focal):
     found = made(kind, preset)(frame)
     check_contract(found, frame)
     assert select_objects(frame, found).labels.shape == (height, width)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_used_proposer_works_in_a_forked_process(frame):
+    proposer, fork = made(Proposer, "fast"), multiprocessing.get_context("fork")
+    expected, answers = proposer(frame, 5).boxes, fork.Queue()
+    child = fork.Process(target=lambda: answers.put(proposer(frame, 5).boxes), daemon=True)
+    child.start()
+    assert np.array_equal(answers.get(timeout=60), expected)
 
 
 def test_a_depth_range_and_a_score_threshold_filter(proposer, frame):

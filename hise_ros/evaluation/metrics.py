@@ -2,23 +2,46 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from hise_ros.settings import MAX_PROPOSALS
 from hise_ros.vision.boxes import iou_table
-from hise_ros.vision.graph import overlap_table
+from hise_ros.vision.graph import overlap_ious, overlap_table
 from hise_ros.vision.proposals import Proposals
 from hise_ros.vision.truth import Kind, Truth
 
-COUNTS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 750, 1000, 1500, 2000, 2500, 3000, 5000)
+COUNTS = (
+    1,
+    2,
+    5,
+    10,
+    20,
+    50,
+    100,
+    200,
+    500,
+    750,
+    1000,
+    1500,
+    2000,
+    2500,
+    3000,
+    5000,
+    MAX_PROPOSALS,
+)
 PROTOCOLS = ("objects", "all")
 
 
 class Matches(NamedTuple):
-    """One row for each instance. The IoUs have a column for each of COUNTS; NaN without masks."""
+    """One row for each instance. The IoUs have a column for each of COUNTS; NaN without masks.
+
+    Any other count stands for the next of COUNTS, which is right if no list was longer than it.
+    """
 
     box_ious: np.ndarray
     mask_ious: np.ndarray
@@ -34,17 +57,17 @@ class Matches(NamedTuple):
         return Matches(*(column[rows] for column in self))
 
     def under(self, protocol: str) -> Matches:
-        """ "objects" leaves out walls, floors and ceilings. "all" keeps them."""
+        """The "objects" protocol leaves out walls, floors and ceilings. "all" keeps them."""
         return self.where(self.is_object) if protocol == "objects" else self
 
     def average_recall(self, count: int) -> float:
-        return _mean(2 * np.maximum(self.box_ious[:, COUNTS.index(count)] - 0.5, 0))
+        return _mean(2 * np.maximum(self.box_ious[:, bisect_left(COUNTS, count)] - 0.5, 0))
 
     def recall(self, count: int, iou: float) -> float:
-        return _mean(self.box_ious[:, COUNTS.index(count)] >= iou)
+        return _mean(self.box_ious[:, bisect_left(COUNTS, count)] >= iou)
 
     def coverage(self, count: int) -> float:
-        return _mean(self.mask_ious[:, COUNTS.index(count)])
+        return _mean(self.mask_ious[:, bisect_left(COUNTS, count)])
 
 
 def match(truth: Truth, boxes: np.ndarray, mask_ious: np.ndarray | None = None) -> Matches:
@@ -60,10 +83,10 @@ def match(truth: Truth, boxes: np.ndarray, mask_ious: np.ndarray | None = None) 
 
 
 def match_proposals(truth: Truth, proposals: Proposals) -> Matches:
-    overlaps = overlap_table(proposals.labels, proposals.membership.shape[1], truth.instances)
+    superpixels = proposals.membership.shape[1]
+    overlaps = overlap_table(proposals.labels, superpixels, truth.compact.instances)
     shared = sparse.csr_matrix(proposals.membership, dtype=np.int64) @ overlaps
-    unions = shared.sum(axis=1, keepdims=True) + overlaps.sum(axis=0) - shared
-    return match(truth, proposals.boxes, (shared / np.maximum(unions, 1)).T[truth.boxes()[0]])
+    return match(truth, proposals.boxes, overlap_ious(shared, overlaps.sum(axis=0)).T[1:])
 
 
 def _best_so_far(ious: np.ndarray) -> np.ndarray:
@@ -96,10 +119,10 @@ def tally_objects(truth: Truth, labels: np.ndarray) -> Tally:
 
     An unmatched mask that lies more than half on unlabelled pixels is not counted.
     """
-    ids = truth.boxes(objects_only=True)[0]
-    shared = overlap_table(labels, int(labels.max()) + 1, truth.instances)
-    areas, true_areas, shared = shared.sum(axis=1)[1:], shared.sum(axis=0), shared[1:]
+    ids = truth.compact.boxes(objects_only=True)[0]
+    shared = overlap_table(labels, int(labels.max()) + 1, truth.compact.instances)
     # Above 0.5, disjoint masks can only match one to one.
-    matched = (2 * shared[:, ids] > areas[:, None] + true_areas[ids] - shared[:, ids]).any(axis=1)
-    counted = matched | ((areas > 0) & (2 * shared[:, 0] <= areas))
+    matched = (overlap_ious(shared, shared.sum(axis=0))[1:, ids] > 0.5).any(axis=1)
+    areas, unlabelled = shared.sum(axis=1)[1:], shared[1:, 0]
+    counted = matched | ((areas > 0) & (2 * unlabelled <= areas))
     return Tally(int(matched.sum()), int(counted.sum()), len(ids))

@@ -10,16 +10,15 @@ from typing import Any
 
 from hise_ros.evaluation.metrics import COUNTS, PROTOCOLS, Matches
 
-TABLE_COUNTS = (10, 100, 500, 750, 1000, 1500, 2000, 3000, 5000)
+TABLE_COUNTS = (10, 100, 500, 1000, 1500, 2000, 3000, 5000)
 SIZE_EDGES = (0, 16, 32, 96, math.inf)
 SIZE_NAMES = ("under 16", "16 to 32", "32 to 96", "96 and over")
 CLASSES_SHOWN = 40
 
 
 def counts_up_to(limit: int, counts: Sequence[int] = COUNTS) -> list[int]:
-    """The usual counts, up to the first that holds all `limit` proposals."""
-    last = next((count for count in COUNTS if count >= limit), COUNTS[-1])
-    return [*(count for count in counts if count < last and (count != 750 or limit == 750)), last]
+    """The usual counts below `limit`, and then `limit` itself."""
+    return [*(count for count in counts if count < limit), limit]
 
 
 def by_size(matches: Matches) -> dict[str, Matches]:
@@ -39,7 +38,7 @@ def summarise(matches: Matches, limit: int) -> dict[str, Any]:
     """For each protocol, every score at every count, and then by size and by class."""
 
     def scores(part: Matches, counts: Sequence[int]) -> dict[str, float | None]:
-        found = {"instances": float(len(part.sides))}
+        found: dict[str, float] = {"instances": len(part.sides)}
         for count in counts:
             found[f"AR@{count}"] = part.average_recall(count)
             found |= {f"recall{iou}@{count}": part.recall(count, iou) for iou in (0.5, 0.7)}
@@ -51,7 +50,6 @@ def summarise(matches: Matches, limit: int) -> dict[str, Any]:
         part = matches.under(protocol)
         summary[protocol] = {
             **scores(part, counts),
-            "instances": len(part.sides),
             "by_size": {name: scores(each, counts[-1:]) for name, each in by_size(part).items()},
             "by_class": {name: scores(each, counts[-1:]) for name, each in by_class(part).items()},
         }

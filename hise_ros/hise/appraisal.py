@@ -13,7 +13,7 @@ from hise_ros.hise.scene import Scene
 from hise_ros.hise.votes import consensus
 from hise_ros.vision.dendrogram import merged_boxes, merged_sums
 from hise_ros.vision.graph import LENGTH, STRENGTH, outlines, region_sums
-from hise_ros.vision.grid import RELIEF
+from hise_ros.vision.grid import LOG_DEPTH, MEASURED, NORMALS, RELIEF
 
 
 class Appraisal(NamedTuple):
@@ -36,8 +36,8 @@ def superpixel_totals(scene: Scene) -> dict[str, np.ndarray]:
     planes = [*color, *grid.geometry_input, scene.cues.edges]
     pixel_sums = region_sums(scene.superpixels.labels, count, cv2.merge(planes))
     color_sums, geometry, edge = np.hsplit(pixel_sums, [3, -1])
-    embedding = sums[:, features.EMBEDDING : features.SUM_COLUMNS]
-    vote_sums = sums[:, features.VOTE : features.KIND]
+    embedding = sums[:, features.EMBEDDING_COLUMNS]
+    vote_sums = sums[:, features.VOTE_COLUMNS]
     vote_sides = votes.boxes[:, 2:] - votes.boxes[:, :2]
 
     def with_squares(totals: np.ndarray) -> np.ndarray:
@@ -53,13 +53,13 @@ def superpixel_totals(scene: Scene) -> dict[str, np.ndarray]:
         "vote_squares": vote_sums * votes.boxes,
         "vote_log_sides": votes.weights[:, None] * np.log(vote_sides + 1),
         "vote_share": votes.weights[:, None] / (vote_sides.prod(axis=1, keepdims=True) + 1),
-        "kind": sums[:, features.KIND : features.EMBEDDING],
+        "kind": sums[:, features.KIND_COLUMNS],
         "embedding": with_squares(embedding),
         "color": with_squares(color_sums),
-        "normal": with_squares(geometry[:, :3]),
-        "log_depth": with_squares(geometry[:, 3:RELIEF]),
+        "normal": with_squares(geometry[:, NORMALS]),
+        "log_depth": with_squares(geometry[:, LOG_DEPTH, None]),
         "relief": geometry[:, RELIEF, None],
-        "measured": geometry[:, -1:],
+        "measured": geometry[:, MEASURED, None],
     }
 
 

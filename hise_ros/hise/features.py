@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hise_ros.hise.histograms import BIN_COUNT, DEPTH_HISTOGRAMS, FIRST_BINS, HISTOGRAMS
+from hise_ros.vision import cues
 from hise_ros.vision.boxes import ONE, TINY, ZERO, Box, area, enclosing, intersection, iou, row_box
 from hise_ros.vision.compiled import inlined, kernel
 from hise_ros.vision.graph import LENGTH, STRENGTH, Graph
@@ -16,8 +17,10 @@ AREA = BIN_COUNT
 VOTE_WEIGHT = AREA + 1
 VOTE = VOTE_WEIGHT + 1
 KIND = VOTE + 4
-EMBEDDING = KIND + 3
-SUM_COLUMNS = EMBEDDING + 8
+EMBEDDING = KIND + cues.KINDS
+SUM_COLUMNS = EMBEDDING + cues.EMBEDDING_LENGTH
+VOTE_COLUMNS, KIND_COLUMNS = slice(VOTE, KIND), slice(KIND, EMBEDDING)
+EMBEDDING_COLUMNS = slice(EMBEDDING, SUM_COLUMNS)
 
 PAPER_FEATURES = (*HISTOGRAMS, "size", "fill", "edge")
 CUE_FEATURES = (

@@ -16,6 +16,8 @@ from hise_ros.hise.tree import MergeTree
 from hise_ros.vision.model_file import blaming_model, read_model_file
 
 CALIBRATION_KNOTS = 24
+# Far above any trained value, and low enough that no merge cost overflows.
+MAX_WEIGHT = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +52,23 @@ class Model:
     def from_parts(cls, parts: Mapping[str, np.ndarray]) -> Model:
         def checked(name: str, *shape: int) -> np.ndarray:
             # The kernels check no bounds, so no array of another shape may reach them.
-            if parts[name].shape != shape or not np.isfinite(parts[name]).all():
-                raise ValueError(f"{name} should be {shape} finite numbers")
+            if parts[name].shape != shape or not (np.abs(parts[name]) < MAX_WEIGHT).all():
+                raise ValueError(f"{name} should be {shape} numbers within ±{MAX_WEIGHT:g}")
             return np.ascontiguousarray(parts[name], np.float32)
 
         presets = {}
         for name, fields in json.loads(str(parts["recipes"])).items():
             recipe = Recipe(**{**fields, "degrees": tuple(fields["degrees"])})
             weights = checked(f"{name}.tree", np.cumprod(recipe.degrees).sum(), len(FEATURES) + 1)
+            calibration = checked(f"{name}.calibration", 2, CALIBRATION_KNOTS)
+            scores = calibration[1]
+            if (np.diff(calibration) < 0).any() or scores[0] < 0 or scores[-1] > 1:
+                raise ValueError(f"{name}.calibration should rise, with scores from 0 to 1")
             presets[name] = Preset(
                 recipe,
                 MergeTree(recipe.degrees, recipe.pace, weights),
                 parts[f"{name}.ranker"].tobytes(),
-                checked(f"{name}.calibration", 2, CALIBRATION_KNOTS),
+                calibration,
             )
         codebooks = checked("textons", WORDS, TEXTON_FILTERS), checked("sift", WORDS, SIFT_LENGTH)
         return cls(parts["network"].tobytes(), Codebooks(*codebooks), presets)

@@ -7,13 +7,14 @@ from concurrent.futures import Executor
 import numpy as np
 
 from hise_ros.hise.edge_boxes import edge_box_scores, find_contours
+from hise_ros.hise.features import AREA, KIND_COLUMNS, VOTE_COLUMNS, VOTE_WEIGHT
 from hise_ros.hise.pool import Pool
 from hise_ros.hise.ranking import PARTS, Ranked
 from hise_ros.hise.scene import Scene
 from hise_ros.hise.suppression import soft_suppress
-from hise_ros.vision.boxes import area, column_box, intersection, put_box, row_box
+from hise_ros.vision.boxes import area, column_box, intersection, paired_ious, put_box, row_box
 from hise_ros.vision.compiled import kernel
-from hise_ros.vision.dendrogram import merged_boxes
+from hise_ros.vision.dendrogram import merged_boxes, merged_sums
 
 STRADDLING_THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)
 # An expansion may have this many times the area, so that it is still its mask's box.
@@ -26,8 +27,8 @@ def rank_as_in_paper(scene: Scene, pool: Pool, limit: int, workers: Executor) ->
     contours = find_contours(scene.cues.edges)
     superpixel_sides = np.ascontiguousarray(scene.superpixels.boxes.T)
     # A box is already aligned to superpixels, which is MTSE's first step.
-    boxes = merged_boxes(scene.superpixels.boxes, pool.children)
-    regions = np.unique(_keys(boxes), return_index=True)[1]
+    own_boxes = merged_boxes(scene.superpixels.boxes, pool.children)
+    regions = np.unique(_keys(own_boxes), return_index=True)[1]
 
     def refine(own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         expanded = (expand(own, superpixel_sides, share) for share in STRADDLING_THRESHOLDS)
@@ -39,10 +40,32 @@ def rank_as_in_paper(scene: Scene, pool: Pool, limit: int, workers: Executor) ->
         best = scores.reshape(-1, len(own)).argmax(axis=0) * len(own) + np.arange(len(own))
         return options[best], scores[best]
 
-    parts = workers.map(refine, np.array_split(boxes[regions], min(PARTS, len(regions))))
+    parts = workers.map(refine, np.array_split(own_boxes[regions], min(PARTS, len(regions))))
     boxes, scores = (np.concatenate(part) for part in zip(*parts, strict=True))
     picked, merits = soft_suppress(boxes, scores, regions, limit, SUPPRESSION_ONSET)
-    return Ranked(regions[picked], boxes[picked], merits)
+    regions = regions[picked]
+    return Ranked(regions, boxes[picked], merits, *_beliefs(scene, pool, regions, own_boxes))
+
+
+def _beliefs(
+    scene: Scene, pool: Pool, regions: np.ndarray, own_boxes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mask scores and kinds, which choosing objects needs and the ranking never sees.
+
+    A mask scores the network's confidence in its mean vote, times that vote's IoU with its bounds.
+    """
+    sums = scene.root.sums
+    areas, weights, votes, kinds = (
+        merged_sums(np.ascontiguousarray(columns), pool.children)[regions]
+        for columns in (
+            sums[:, AREA, None],
+            sums[:, VOTE_WEIGHT, None],
+            sums[:, VOTE_COLUMNS],
+            sums[:, KIND_COLUMNS],
+        )
+    )
+    agreement = paired_ious(own_boxes[regions], votes / weights)
+    return agreement * (weights / areas)[:, 0], kinds / areas
 
 
 def _keys(boxes: np.ndarray) -> np.ndarray:

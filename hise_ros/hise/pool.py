@@ -53,7 +53,8 @@ def _gather(ids: np.ndarray, notes: np.ndarray, superpixel_areas: np.ndarray) ->
     count = len(superpixel_areas)
     capacity = count + len(ids)
     children = np.empty((len(ids), 2), np.int32)
-    inner, history = np.zeros((capacity, 2), np.float32), np.zeros((capacity, 6), np.float32)
+    inner = np.zeros((capacity, 2), np.float32)
+    history = np.zeros((capacity, len(HISTORY)), np.float32)
     # A region's key is the sum of its superpixels' keys, so equal sets meet whatever their route.
     keys, areas = np.empty(capacity, np.uint64), np.empty(capacity, np.float32)
     slots = np.full(2 * capacity + 1, -1, np.int32)

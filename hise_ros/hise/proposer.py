@@ -14,11 +14,12 @@ from hise_ros.hise.pool import gather
 from hise_ros.hise.ranking import LearnedRanker
 from hise_ros.hise.scene import analyse
 from hise_ros.settings import Method
+from hise_ros.vision.boxes import scale_boxes
 from hise_ros.vision.cues import CueDetector
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.model_file import blaming_model
-from hise_ros.vision.proposals import Proposals, check_request, to_frame_pixels
+from hise_ros.vision.proposals import Proposals, check_request
 from hise_ros.vision.stopwatch import Stopwatch
 from hise_ros.vision.workers import start_workers
 
@@ -58,7 +59,7 @@ class Proposer:
 
         labels, size = scene.superpixels.labels, (frame.width, frame.height)
         return Proposals(
-            boxes=to_frame_pixels(ranked.boxes, labels, size),
+            boxes=scale_boxes(ranked.boxes, labels.shape[::-1], size),
             scores=np.interp(ranked.merits, *preset.calibration),
             membership=membership,
             grid_labels=labels,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from hise_ros.errors import InputError
@@ -23,9 +24,7 @@ class Recipe:
     loss: str = "soft"  # or "hard" or "hinge"
 
     def __post_init__(self) -> None:
-        paths = 1
-        for degree in self.degrees:
-            paths *= max(degree, 0)
+        paths = math.prod(max(degree, 0) for degree in self.degrees)
         if not (1 <= len(self.degrees) <= 12 and 1 <= paths <= 512):
             raise InputError(
                 f"a tree needs 1 to 12 stages and 1 to 512 leaves, not the degrees {self.degrees}"

@@ -56,8 +56,9 @@ def analyse(
     counting.result()
     sums[:, features.AREA] = superpixels.areas
     sums[:, features.VOTE_WEIGHT] = votes.weights
-    sums[:, features.VOTE : features.KIND] = votes.boxes * votes.weights[:, None]
-    sums[:, features.KIND :] = belief_sums
+    sums[:, features.VOTE_COLUMNS] = votes.boxes * votes.weights[:, None]
+    sums[:, features.KIND_COLUMNS] = belief_sums[:, : cues.KINDS]
+    sums[:, features.EMBEDDING_COLUMNS] = belief_sums[:, cues.KINDS :]
     ids = np.arange(count, dtype=np.int32)
     root = features.Regions(
         sums, superpixels.boxes, ids, superpixels.graph, count, float(labels.size)

@@ -9,6 +9,7 @@ from hise_ros.vision.compiled import inlined, kernel
 
 # Boxes of like size and place are kept in blocks, and a pick visits only the blocks it touches.
 BLOCK = 64
+CELLS = 8  # along each side of the image
 INDEX_BITS = 30
 
 
@@ -21,9 +22,7 @@ def soft_suppress(
     nothing at an IoU of 1. Returns the indices picked and their merits then, which never increase.
     """
     sides = np.array(boxes.T, np.float32, order="C")
-    size = np.log2(np.maximum(sides[2] - sides[0], sides[3] - sides[1]) + 1).astype(np.int16)
-    column, row = ((sides[:2] + sides[2:]) * (3.99 / sides.max())).astype(np.int16)
-    order = np.argsort(64 * size + 8 * column + row, kind="stable")
+    order = _by_size_and_place(sides)
     padding = np.full(-len(order) % BLOCK, order[-1])
     order = np.concatenate([order, padding])
     picked, picked_merits = _soft_suppress(
@@ -34,6 +33,14 @@ def soft_suppress(
         onset,
     )
     return order[picked], picked_merits
+
+
+def _by_size_and_place(sides: np.ndarray) -> np.ndarray:
+    """An order for (4, N) boxes: by the octave of their size, then by the cell of their centre."""
+    octave = np.log2(np.maximum(sides[2] - sides[0], sides[3] - sides[1]) + 1).astype(np.int16)
+    centres = (sides[:2] + sides[2:]) / 2
+    column, row = (centres * ((CELLS - 0.02) / sides.max())).astype(np.int16)
+    return np.argsort((octave * CELLS + column) * CELLS + row, kind="stable")
 
 
 @kernel

@@ -22,7 +22,15 @@ from hise_ros.hise.features import (
 from hise_ros.vision.boxes import enclosing, put_box, row_box
 from hise_ros.vision.compiled import inlined, kernel
 from hise_ros.vision.graph import LENGTH, STRENGTH, contract
-from hise_ros.vision.merging import cheapest_pair, join, number_groups, set_cost, start_merging
+from hise_ros.vision.merging import (
+    cheapest_pair,
+    join,
+    neighbour_at,
+    number_groups,
+    pair_of,
+    set_cost,
+    start_merging,
+)
 
 # A merge always rescores the borders that it changed. The region's other borders wait until it
 # has grown by this factor, because a wall that swallows a speck is still the same wall.
@@ -103,11 +111,13 @@ def merge_greedily(
     merger = start_merging(start.graph, count, costs)
     record, notes = np.empty((count - keep, 3), np.int32), np.empty((count - keep, 4), np.float32)
     terms = np.empty(TERM_COUNT, np.float32)
+    earlier_merges = start.superpixel_count - count
+    first_new_id = start.superpixel_count + earlier_merges
 
     for step in range(count - keep):
         pair, kept, absorbed = cheapest_pair(merger, areas)
         record[step, FIRST_CHILD], record[step, SECOND_CHILD] = ids[kept], ids[absorbed]
-        record[step, PARENT] = ids[kept] = 2 * start.superpixel_count - count + step
+        record[step, PARENT] = ids[kept] = first_new_id + step
         notes[step, LENGTH] = merger.borders[pair, LENGTH]
         notes[step, STRENGTH] = merger.borders[pair, STRENGTH]
         notes[step, COST], notes[step, SHARE] = costs[pair], share
@@ -119,13 +129,11 @@ def merge_greedily(
             scored_areas[kept] = areas[kept]
         for index in range(join(merger, pair, kept, absorbed)):
             end = merger.around[index]
-            if outgrown or merger.changed[end >> 1]:
-                length, strength = (
-                    merger.borders[end >> 1, LENGTH],
-                    merger.borders[end >> 1, STRENGTH],
-                )
-                write_terms(regions, kept, merger.region_at[end ^ 1], length, strength, terms)
-                set_cost(merger, end >> 1, merge_cost(terms, weights))
+            border, neighbour = pair_of(end), neighbour_at(merger, end)
+            if outgrown or merger.changed[border]:
+                length, strength = merger.borders[border, LENGTH], merger.borders[border, STRENGTH]
+                write_terms(regions, kept, neighbour, length, strength, terms)
+                set_cost(merger, border, merge_cost(terms, weights))
 
     return _survivors(regions, merger.absorbed_by), Merges(record, notes)
 

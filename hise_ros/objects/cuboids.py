@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from hise_ros.vision.compiled import kernel
-from hise_ros.vision.frame import Frame, resize_nearest
-from hise_ros.vision.geometry import clean_depth, point_planes
+from hise_ros.vision.frame import Frame
+from hise_ros.vision.geometry import depth_at, point_planes
 
 # Every object is sampled to this many points, so that all are fitted in one array.
 POINTS = 384
@@ -39,11 +39,9 @@ class Cuboids(NamedTuple):
 def surface_points(frame: Frame, labels: np.ndarray, count: int) -> np.ndarray:
     """Points of each of the labels 1 to `count`, (count, POINTS, 3), clear of the background."""
     points = np.full((count, POINTS, 3), np.nan, np.float32)
-    if frame.depth is None or frame.camera is None or not count:
+    if frame.depth is None or not count:
         return points
-    height, width = labels.shape
-    depth = clean_depth(resize_nearest(frame.depth, width, height))
-    camera = frame.camera.scaled(width / frame.width, height / frame.height)
+    depth, camera = depth_at(frame, *labels.shape[::-1])
     measured = (labels * (depth > 0)).astype(np.uint16).ravel()
     areas = np.bincount(measured, minlength=count + 1)
     located = np.flatnonzero(areas[1:] >= MIN_POINTS)
@@ -64,10 +62,8 @@ def _without_background(points: np.ndarray, inner: np.ndarray) -> np.ndarray:
     that lie well outside the depths of the mask's inner part.
     """
     order = np.argsort(points[..., 2], axis=1)
-    points, inner = (
-        np.take_along_axis(points, order[..., None], 1),
-        np.take_along_axis(inner, order, 1),
-    )
+    points = np.take_along_axis(points, order[..., None], 1)
+    inner = np.take_along_axis(inner, order, 1)
     inner |= inner.sum(axis=1, keepdims=True) < POINTS // 10
     depth, rows = points[..., 2], np.arange(len(points))
     middle = (inner.cumsum(axis=1) > inner.sum(axis=1, keepdims=True) // 2).argmax(axis=1)
@@ -103,9 +99,8 @@ def fit_cuboids(points: np.ndarray, up: np.ndarray | None) -> Cuboids:
     foot = (local[..., 2] < (bottom + FOOT_SHARE * (top - bottom))[:, None]) & (up is not None)
     foot &= foot.mean(axis=1, keepdims=True) < 0.3
     plan = np.where(foot[..., None], np.median(local[:, ::16], axis=1, keepdims=True), local)
-    yaw = YAWS[
-        _footprints(np.ascontiguousarray(plan.transpose(0, 2, 1), np.float32)).argmin(axis=1)
-    ]
+    footprints = _footprints(np.ascontiguousarray(plan.transpose(0, 2, 1), np.float32))
+    yaw = YAWS[footprints.argmin(axis=1)]
     turn = np.zeros_like(axes)
     turn[:, 0, 0] = turn[:, 1, 1] = np.cos(yaw)
     turn[:, 1, 0], turn[:, 0, 1], turn[:, 2, 2] = np.sin(yaw), -np.sin(yaw), 1
@@ -128,18 +123,15 @@ def _footprints(plans: np.ndarray) -> np.ndarray:
     """The area of the rectangle around each (3, POINTS) plan at each of YAWS."""
     cosines, sines = np.cos(YAWS), np.sin(YAWS)
     areas = np.empty((len(plans), len(YAWS)))
-    reach = np.empty((4, len(YAWS)))
     for index in range(len(plans)):
-        reach[:] = -np.inf
+        back, right = np.full(len(YAWS), np.inf), np.full(len(YAWS), np.inf)
+        front, left = -back, -right
         for point in range(plans.shape[2]):
             x, y = plans[index, 0, point], plans[index, 1, point]
             for yaw in range(len(YAWS)):
                 along, across = x * cosines[yaw] + y * sines[yaw], y * cosines[yaw] - x * sines[yaw]
-                reach[0, yaw], reach[1, yaw] = max(reach[0, yaw], along), max(reach[1, yaw], -along)
-                reach[2, yaw], reach[3, yaw] = (
-                    max(reach[2, yaw], across),
-                    max(reach[3, yaw], -across),
-                )
+                back[yaw], front[yaw] = min(back[yaw], along), max(front[yaw], along)
+                right[yaw], left[yaw] = min(right[yaw], across), max(left[yaw], across)
         for yaw in range(len(YAWS)):
-            areas[index, yaw] = (reach[0, yaw] + reach[1, yaw]) * (reach[2, yaw] + reach[3, yaw])
+            areas[index, yaw] = (front[yaw] - back[yaw]) * (left[yaw] - right[yaw])
     return areas

@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from hise_ros.errors import InputError
+from hise_ros.objects.checks import finite_copy
 from hise_ros.objects.cuboids import Cuboids, fit_cuboids, surface_points
 from hise_ros.objects.objects import OBJECT, SUPPORT, Objects
 from hise_ros.objects.vertical import find_vertical
 from hise_ros.settings import ObjectChoice
+from hise_ros.vision.boxes import scale_boxes
 from hise_ros.vision.frame import Frame, resize_nearest
 from hise_ros.vision.graph import region_boxes
-from hise_ros.vision.proposals import Proposals, to_frame_pixels
+from hise_ros.vision.proposals import Proposals
 from hise_ros.vision.truth import Kind
 
 # Only the best proposals are looked at, so any longer list gives the same objects.
@@ -43,6 +45,7 @@ def select_objects(
     choice = choice or ObjectChoice()
     if not (isinstance(frame, Frame) and isinstance(proposals, Proposals)):
         raise InputError("select_objects takes a Frame and the Proposals for it")
+    pose, up = finite_copy("pose", pose, 4, 4), finite_copy("up", up, 3)
     scores = _mask_scores(proposals)[:CANDIDATES]
     eligible = scores >= choice.object_threshold
     if proposals.kinds is not None:
@@ -71,7 +74,7 @@ def select_objects(
     return Objects(
         renumbered.take(labels),
         proposals.size,
-        to_frame_pixels(boxes, labels, proposals.size),
+        scale_boxes(boxes, labels.shape[::-1], proposals.size),
         _mask_scores(proposals)[chosen[kept]].astype(np.float64),
         tuple(SUPPORT if support else OBJECT for support in supports[kept]),
         cuboids.centres[kept],
@@ -95,7 +98,7 @@ def _disjoint_masks(
     if ignore is not None:
         if np.ndim(ignore) != 2:
             raise InputError(f"the ignore mask must be (H, W), not {np.shape(ignore)}")
-        allowed = resize_nearest((ignore == 0).view(np.uint8), *superpixels.shape[::-1])
+        allowed = resize_nearest(np.equal(ignore, 0).view(np.uint8), *superpixels.shape[::-1])
         free_areas = np.bincount(superpixels.ravel(), allowed.ravel(), count).astype(np.float32)
 
     owner, chosen = np.zeros(count, np.int32), []

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from hise_ros.objects.checks import finite_copy
 from hise_ros.objects.motion import SIZE, image_motion, thumbnail
 from hise_ros.objects.objects import Objects
 from hise_ros.vision.boxes import iou_table
@@ -15,7 +16,7 @@ from hise_ros.vision.frame import Camera, Frame, resize_nearest
 from hise_ros.vision.graph import region_sums
 
 # An object that goes unseen for more frames than this is forgotten.
-MEMORY = 30
+MAX_UNSEEN = 30
 MIN_AFFINITY = 0.12
 # Differences that cost a match the same: in colour levels, log size and log distance.
 COLOR_SPREAD, SIZE_SPREAD, DISTANCE_SPREAD = 70.0, 0.7, 0.25
@@ -33,6 +34,25 @@ class Tracks(NamedTuple):
     colors: np.ndarray
     unseen: np.ndarray
 
+    def take(self, rows: np.ndarray | slice) -> Tracks:
+        return Tracks(*(column[rows] for column in self))
+
+
+class View(NamedTuple):
+    """When and from where a frame was taken, as far as is known."""
+
+    stamp: float | None
+    picture: np.ndarray
+    world_pose: np.ndarray | None
+
+    def comes_before(self, other: View) -> bool:
+        return self.stamp is not None and other.stamp is not None and self.stamp < other.stamp
+
+
+class Memory(NamedTuple):
+    view: View
+    tracks: Tracks
+
 
 class Tracker:
     """Call it with each frame's objects, in order. It returns them with lasting `ids`."""
@@ -43,8 +63,7 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget every object. No id is ever given out twice."""
-        self._tracks: Tracks | None = None
-        self._stamp: float | None = None
+        self._last: Memory | None = None
 
     def __call__(
         self,
@@ -61,72 +80,58 @@ class Tracker:
         world_pose: 4x4, from the camera to a frame at rest. Without it, the camera's motion is
         estimated from the images.
         """
-        if stamp is not None and self._stamp is not None and stamp < self._stamp:
-            self.reset()
-        picture = thumbnail(frame.color)
-        seen = _observe(objects, picture, pose)
-        rows = columns = np.empty(0, int)
-        if self._tracks is not None:
-            tracks = self._predict(self._tracks, picture, frame, world_pose)
-            affinity = _affinity(tracks, seen)
-            rows, columns = linear_sum_assignment(
-                np.where(affinity > MIN_AFFINITY, affinity, 0), True
-            )
-            matched = affinity[rows, columns] > MIN_AFFINITY
-            rows, columns = rows[matched], columns[matched]
-            seen.ids[columns] = tracks.ids[rows]
-            seen.velocities[columns] = _velocities(tracks, rows, seen.boxes[columns])
+        pose, world_pose = (
+            finite_copy("pose", pose, 4, 4),
+            finite_copy("world_pose", world_pose, 4, 4),
+        )
+        now, last = View(stamp, thumbnail(frame.color), world_pose), self._last
+        seen = _observe(objects, now.picture, pose)
+        waiting = seen.take(slice(0))
+        if last and not now.comes_before(last.view):
+            waiting = _match(_predict(last.tracks, last.view, now, frame), seen)
         fresh = seen.ids == 0
         seen.ids[fresh] = self._next_id + np.arange(fresh.sum())
         self._next_id += int(fresh.sum())
-
-        remembered = seen
-        if self._tracks is not None:
-            overlap = iou_table(tracks.boxes, seen.boxes).max(axis=1, initial=0)
-            waiting = (tracks.unseen <= MEMORY) & (overlap < DUPLICATE_IOU)
-            waiting[rows] = False
-            remembered = Tracks(
-                *(
-                    np.concatenate([new, old[waiting]])
-                    for new, old in zip(seen, tracks, strict=True)
-                )
-            )
-        self._tracks, self._stamp, self._picture, self._world_pose = (
-            remembered,
-            stamp,
-            picture,
-            world_pose,
-        )
+        self._last = Memory(now, Tracks(*map(np.concatenate, zip(seen, waiting, strict=True))))
         return replace(objects, ids=seen.ids.copy())
 
-    def _predict(
-        self, tracks: Tracks, picture: np.ndarray, frame: Frame, world_pose: np.ndarray | None
-    ) -> Tracks:
-        """Where the tracks should be now, after the camera's motion and their own."""
-        centres, sides = _centres(tracks.boxes), _sides(tracks.boxes)
-        positions = tracks.positions
-        if world_pose is not None and self._world_pose is not None and frame.camera:
-            step = np.linalg.inv(world_pose) @ self._world_pose
-            positions = tracks.positions @ step[:3, :3].T + step[:3, 3]
-            centres, zoom = _reproject(
-                centres,
-                tracks.positions[:, 2],
-                step,
-                frame.camera.scaled(1 / frame.width, 1 / frame.height),
-            )
-            sides = sides * zoom[:, None]
-        else:
-            motion = image_motion(self._picture, picture)
-            centres = centres @ motion[:, :2].T + motion[:, 2]
-            sides = sides * np.sqrt(abs(np.linalg.det(motion[:, :2])))
-        centres = centres + tracks.velocities
-        boxes = np.hstack([centres - sides / 2, centres + sides / 2])
-        return tracks._replace(
-            boxes=boxes,
-            positions=positions,
-            velocities=0.9 * tracks.velocities,
-            unseen=tracks.unseen + 1,
-        )
+
+def _predict(tracks: Tracks, before: View, now: View, frame: Frame) -> Tracks:
+    """Where the tracks should be now, after the camera's motion and their own."""
+    centres, sides, positions = _centres(tracks.boxes), _sides(tracks.boxes), tracks.positions
+    if now.world_pose is not None and before.world_pose is not None and frame.camera:
+        step = np.linalg.inv(now.world_pose) @ before.world_pose
+        unit_camera = frame.camera.scaled(1 / frame.width, 1 / frame.height)
+        centres, zoom = _reproject(centres, positions[:, 2], step, unit_camera)
+        sides = sides * zoom[:, None]
+        positions = positions @ step[:3, :3].T + step[:3, 3]
+    else:
+        motion = image_motion(before.picture, now.picture)
+        centres = centres @ motion[:, :2].T + motion[:, 2]
+        sides = sides * np.sqrt(abs(np.linalg.det(motion[:, :2])))
+    centres = centres + tracks.velocities
+    return tracks._replace(
+        boxes=np.hstack([centres - sides / 2, centres + sides / 2]),
+        positions=positions,
+        velocities=0.9 * tracks.velocities,
+        unseen=tracks.unseen + 1,
+    )
+
+
+def _match(tracks: Tracks, seen: Tracks) -> Tracks:
+    """Give what is `seen` its track's id and velocity. Returns the tracks that go on waiting."""
+    affinity = _affinity(tracks, seen)
+    possible = affinity > MIN_AFFINITY
+    rows, columns = linear_sum_assignment(np.where(possible, affinity, 0), maximize=True)
+    matched = possible[rows, columns]
+    rows, columns = rows[matched], columns[matched]
+    seen.ids[columns] = tracks.ids[rows]
+    seen.velocities[columns] = _velocities(tracks, rows, seen.boxes[columns])
+
+    overlap = iou_table(tracks.boxes, seen.boxes).max(axis=1, initial=0)
+    waiting = (tracks.unseen <= MAX_UNSEEN) & (overlap < DUPLICATE_IOU)
+    waiting[rows] = False
+    return tracks.take(waiting)
 
 
 def _reproject(
@@ -164,13 +169,10 @@ def _affinity(tracks: Tracks, seen: Tracks) -> np.ndarray:
     sides = _sides(tracks.boxes)
     near = likeness(_centres(tracks.boxes), _centres(seen.boxes), sides[:, None] + 0.02)
     same_size = likeness(np.log(sides), np.log(_sides(seen.boxes)), SIZE_SPREAD)
-    distances = (
-        np.log(np.linalg.norm(each.positions, axis=1, keepdims=True)) for each in (tracks, seen)
-    )
     return (
         np.maximum(iou_table(tracks.boxes.clip(0, 1), seen.boxes), 0.5 * near * same_size)
         * likeness(tracks.colors, seen.colors, COLOR_SPREAD)
-        * likeness(next(distances), next(distances), DISTANCE_SPREAD)
+        * likeness(_log_distances(tracks), _log_distances(seen), DISTANCE_SPREAD)
         * (0.8 + 0.2 / tracks.unseen[:, None])
     )
 
@@ -180,6 +182,10 @@ def _velocities(tracks: Tracks, rows: np.ndarray, boxes: np.ndarray) -> np.ndarr
     start, end = np.hsplit(boxes - tracks.boxes[rows], 2)
     shared = np.where(start * end > 0, np.where(np.abs(start) < np.abs(end), start, end), 0)
     return tracks.velocities[rows] + 0.6 * shared / tracks.unseen[rows, None]
+
+
+def _log_distances(tracks: Tracks) -> np.ndarray:
+    return np.log(np.linalg.norm(tracks.positions, axis=1, keepdims=True))
 
 
 def _centres(boxes: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from hise_ros.vision.frame import Frame, resize_nearest
-from hise_ros.vision.geometry import clean_depth, normal_planes
+from hise_ros.vision.frame import Frame
+from hise_ros.vision.geometry import depth_at, normal_planes
 
 SIZE = (80, 60)
 # Up must lie within this angle of the image's up, so that no wall is taken for the floor.
@@ -19,10 +19,9 @@ GUESSES = 48
 
 def find_vertical(frame: Frame) -> np.ndarray | None:
     """The commonest upward normal in the camera's frame, or None if no level surface is in view."""
-    if frame.depth is None or frame.camera is None:
+    if frame.depth is None:
         return None
-    camera = frame.camera.scaled(SIZE[0] / frame.width, SIZE[1] / frame.height)
-    normals = normal_planes(clean_depth(resize_nearest(frame.depth, *SIZE)), camera).reshape(3, -1)
+    normals = normal_planes(*depth_at(frame, *SIZE)).reshape(3, -1)
     upward = normals[:, (-normals[1] > MIN_UPWARD) & (np.abs(normals[0]) < MAX_ROLL)]
     up = _commonest(upward, MIN_SHARE * normals.shape[1])
     if up is None:  # An overhead camera sees the table face on.

@@ -12,6 +12,8 @@ from hise_ros.vision.superpixels import Superpixels
 
 # A row of moments holds these, then each channel's sum, then each channel's sum of squares.
 AREA, SUM_X, SUM_Y, CHANNELS = 0, 1, 2, 3
+# An appearance vector ends with the centroid and the size of the box.
+PLACE_LENGTH = 4
 
 
 def color_channels(color: np.ndarray) -> np.ndarray:
@@ -45,15 +47,16 @@ def write_vector(
         mean = (sums[a, plain] + sums[b, plain]) * share
         variance = (sums[a, squared] + sums[b, squared]) * share - mean * mean
         vector[channel], vector[channels + channel] = mean, np.sqrt(max(variance, ZERO))
-    vector[-4] = (sums[a, SUM_X] + sums[b, SUM_X]) * share * place_scale
-    vector[-3] = (sums[a, SUM_Y] + sums[b, SUM_Y]) * share * place_scale
-    vector[-2], vector[-1] = (box[2] - box[0]) * place_scale, (box[3] - box[1]) * place_scale
+    x, y = (sums[a, SUM_X] + sums[b, SUM_X]) * share, (sums[a, SUM_Y] + sums[b, SUM_Y]) * share
+    place = x, y, box[2] - box[0], box[3] - box[1]
+    for index in range(PLACE_LENGTH):
+        vector[2 * channels + index] = place[index] * place_scale
 
 
 @kernel
 def appearance_vectors(sums: np.ndarray, boxes: np.ndarray, place_scale: float) -> np.ndarray:
     """Equation 2 for each segment, float32 (N, 2 * channels + 4)."""
-    vectors = np.empty((len(sums), sums.shape[1] - CHANNELS + 4), np.float32)
+    vectors = np.empty((len(sums), sums.shape[1] - CHANNELS + PLACE_LENGTH), np.float32)
     for segment in range(len(sums)):
         write_vector(sums, segment, segment, row_box(boxes, segment), place_scale, vectors[segment])
     return vectors

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -40,32 +41,29 @@ def combine(
     """
     members = sparse.csr_matrix(segments.members, dtype=np.float32)
     areas, image_area = members @ superpixels.areas, superpixels.labels.size
-    shared = np.stack([_between(members, superpixels, column) for column in (LENGTH, STRENGTH)], -1)
-    outline = members @ outlines(superpixels.graph, len(superpixels)) - shared.diagonal().T
+    shared = np.stack([_between(members, superpixels, part) for part in (LENGTH, STRENGTH)])
+    outline = (members @ outlines(superpixels.graph, len(superpixels))).T - shared.diagonal(0, 1, 2)
     disjoint = (members @ members.T).toarray() == 0
-    compatible = disjoint & _within_limits(segments, areas, image_area)
-    touching = compatible & (shared[..., LENGTH] > 0)
+    level_gap, large_area = LEVEL_GAP_SHARE * segments.level_count, LARGE_SHARE * image_area
+    compatible = disjoint & _within_limits(segments.spans, areas, level_gap, large_area)
+    touching = compatible & (shared[LENGTH] > 0)
 
     def merits(parts: np.ndarray) -> np.ndarray:
-        outer = outline[parts].sum(axis=1)
-        for first, second in zip(*np.triu_indices(parts.shape[1], 1), strict=True):
-            outer -= 2 * shared[parts[:, first], parts[:, second]]
-        strength = np.clip(outer[:, STRENGTH] / np.maximum(outer[:, LENGTH], 1), 0, 1)
-        size = (areas[parts].sum(axis=1) / image_area) ** SIZE_POWER
+        outer: np.ndarray = sum(outline[:, part] for part in parts.T)
+        for first, second in itertools.combinations(parts.T, 2):
+            outer -= 2 * shared[:, first, second]
+        strength = np.clip(outer[STRENGTH] / np.maximum(outer[LENGTH], 1), 0, 1)
+        size = (sum(areas[part] for part in parts.T) / image_area) ** SIZE_POWER
         return strength * size * PART_DISCOUNT ** (parts.shape[1] - 1)
 
     parts = np.arange(len(areas))[:, None]
     memberships, scores = [segments.members], [merits(parts)]
     for _ in range(max_parts - 1):
-        rows, added = np.nonzero(touching[parts].any(axis=1) & compatible[parts].all(axis=1))
-        parts = np.sort(np.column_stack([parts[rows], added]), axis=1)
-        parts = parts[
-            np.unique(parts @ len(areas) ** np.arange(parts.shape[1]), return_index=True)[1]
-        ]
+        parts = _extended(parts, touching, compatible)
         merit = merits(parts)
         best = np.argsort(-merit, kind="stable")[:MAX_COMBINATIONS]
         parts = parts[best]
-        memberships.append(segments.members[parts].any(axis=1))
+        memberships.append(segments.members[parts.T].any(axis=0))
         scores.append(merit[best])
 
     membership, score = np.concatenate(memberships), np.concatenate(scores)
@@ -82,12 +80,29 @@ def _between(members: sparse.csr_matrix, superpixels: Superpixels, column: int) 
     return table + table.T
 
 
-def _within_limits(segments: Segments, areas: np.ndarray, image_area: int) -> np.ndarray:
-    born, ended = segments.spans.T
-    level_gap = np.maximum(born[:, None] - ended, born - ended[:, None])
-    larger, smaller = np.maximum.outer(areas, areas), np.minimum.outer(areas, areas)
-    lopsided = (larger > LARGE_SHARE * image_area) & (larger > MAX_SIZE_RATIO * smaller)
-    return (level_gap <= LEVEL_GAP_SHARE * segments.level_count) & ~lopsided
+@kernel
+def _within_limits(
+    spans: np.ndarray, areas: np.ndarray, level_gap: float, large_area: float
+) -> np.ndarray:
+    """For each two segments, whether their levels are near and their sizes not lopsided."""
+    born, ended = spans[:, 0].copy(), spans[:, 1].copy()
+    within = np.empty((len(areas), len(areas)), np.bool_)
+    for a in range(len(areas)):
+        for b in range(len(areas)):
+            near = max(born[a] - ended[b], born[b] - ended[a]) <= level_gap
+            larger, smaller = max(areas[a], areas[b]), min(areas[a], areas[b])
+            within[a, b] = near & ((larger <= large_area) | (larger <= MAX_SIZE_RATIO * smaller))
+    return within
+
+
+def _extended(parts: np.ndarray, touching: np.ndarray, compatible: np.ndarray) -> np.ndarray:
+    """Each distinct way to add a segment that touches one of a row's parts and suits them all."""
+    count = len(touching)
+    possible = touching[parts.T].any(axis=0) & compatible[parts.T].all(axis=0)
+    rows, added = np.divmod(np.flatnonzero(possible), count)
+    longer = np.sort(np.column_stack([parts[rows], added]), axis=1)
+    keys = longer @ count ** np.arange(longer.shape[1])
+    return longer[np.unique(keys, return_index=True)[1]]
 
 
 @kernel

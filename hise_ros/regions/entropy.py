@@ -5,20 +5,11 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy.special import digamma
 
 from hise_ros.vision.compiled import kernel
 
 # A larger segment is judged by this many of its superpixels, spread evenly over it.
 MAX_SAMPLES = 24
-
-
-def entropy(samples: np.ndarray, k: int = 1) -> float:
-    """The differential entropy, in nats, of the distribution behind (n, p) samples."""
-    count, dimensions = samples.shape
-    log_unit_ball = dimensions / 2 * math.log(math.pi) - math.lgamma(dimensions / 2 + 1)
-    log_radius = mean_log_radius(np.ascontiguousarray(samples, np.float32), k, 1e-12)
-    return dimensions * log_radius + log_unit_ball - digamma(k) + math.log(count)
 
 
 @kernel

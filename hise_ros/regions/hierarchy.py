@@ -43,6 +43,14 @@ class Hierarchy:
     born: np.ndarray
     levels: list[Level]
 
+    @property
+    def spans(self) -> np.ndarray:
+        """Each segment's first and last level, (2S - 1, 2)."""
+        ended = np.full(len(self.born), len(self.levels))
+        parents_born = self.born[len(self.born) - len(self.children) :]
+        ended[self.children] = parents_born[:, None] - 1
+        return np.column_stack([self.born, ended])
+
 
 def build_hierarchy(
     superpixels: Superpixels, sums: np.ndarray, place_scale: float, use_pagerank: bool = True
@@ -65,9 +73,8 @@ def build_hierarchy(
         levels.append(Level(segments, ranks))
         children.append(segments[pairs])
         born.append(np.full(len(pairs), len(levels)))
-        segments = np.append(segments, np.arange(total, total + len(pairs), dtype=np.int32))[
-            survivors
-        ]
+        parents = np.arange(total, total + len(pairs), dtype=np.int32)
+        segments = np.append(segments, parents)[survivors]
         sums, boxes = merged_sums(sums, pairs)[survivors], merged_boxes(boxes, pairs)[survivors]
         graph, total = contract(graph, group, len(survivors)), total + len(pairs)
     return Hierarchy(np.concatenate(children), np.concatenate(born), levels)

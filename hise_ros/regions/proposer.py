@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 from skimage.segmentation import slic
 
-from hise_ros.regions.appearance import appearance_vectors, color_channels, moments
+from hise_ros.regions.appearance import PLACE_LENGTH, appearance_vectors, color_channels, moments
 from hise_ros.regions.combinations import Segments, combine
 from hise_ros.regions.entropy import entropy_gains
 from hise_ros.regions.hierarchy import Hierarchy, build_hierarchy
 from hise_ros.settings import RegionMethod
-from hise_ros.vision.boxes import enclosing_boxes
+from hise_ros.vision.boxes import enclosing_boxes, scale_boxes
 from hise_ros.vision.cues import EMBEDDING, CueDetector
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.grid import make_grid
 from hise_ros.vision.model_file import blaming_model, read_model_file
-from hise_ros.vision.proposals import Proposals, check_request, to_frame_pixels
+from hise_ros.vision.proposals import Proposals, check_request
 from hise_ros.vision.stopwatch import Stopwatch
 from hise_ros.vision.superpixels import Superpixels, color_gradient, describe, watershed_superpixels
 
@@ -38,7 +38,7 @@ class RegionRecipe:
     embedding_scale: float
     place_scale: float
     resolution: float  # appearance differences below this count as none
-    selected: int
+    selected: int = 600
     # The ingredients, which can be switched off to see what each adds.
     use_pagerank: bool = True
     use_entropy: bool = True
@@ -46,8 +46,22 @@ class RegionRecipe:
 
 
 RECIPES = {
-    "default": RegionRecipe(True, 512 * 384, 0.5, 0.2, 0.15, 0.15, 600),
-    "paper": RegionRecipe(False, 640 * 480, 0.8, 0, 1.0, 0.12, 600),
+    "default": RegionRecipe(
+        learned=True,
+        pixels=512 * 384,
+        color_scale=0.5,
+        embedding_scale=0.2,
+        place_scale=0.15,
+        resolution=0.15,
+    ),
+    "paper": RegionRecipe(
+        learned=False,
+        pixels=640 * 480,
+        color_scale=0.8,
+        embedding_scale=0,
+        place_scale=1.0,
+        resolution=0.12,
+    ),
 }
 
 
@@ -59,6 +73,11 @@ class Analysis:
     hierarchy: Hierarchy
     members: np.ndarray
     selected: np.ndarray
+
+    @property
+    def segments(self) -> Segments:
+        spans, levels = self.hierarchy.spans[self.selected], len(self.hierarchy.levels)
+        return Segments(self.members[self.selected], spans, levels)
 
 
 class RegionProposer:
@@ -88,22 +107,10 @@ class RegionProposer:
         check_request(frame, max_proposals)
         watch = Stopwatch()
         analysis = self.analyse(frame, watch)
-        superpixels, hierarchy, selected = (
-            analysis.superpixels,
-            analysis.hierarchy,
-            analysis.selected,
-        )
-        ended = np.full(len(hierarchy.born), len(hierarchy.levels))
-        ended[hierarchy.children] = hierarchy.born[len(superpixels) :, None] - 1
-        spans = np.column_stack([hierarchy.born, ended])[selected]
-        segments = Segments(analysis.members[selected], spans, len(hierarchy.levels))
-        membership, scores = combine(
-            segments, superpixels, self._recipe.max_parts, int(max_proposals)
-        )
-        size = frame.width, frame.height
-        boxes = to_frame_pixels(
-            enclosing_boxes(superpixels.boxes, membership), superpixels.labels, size
-        )
+        superpixels, parts = analysis.superpixels, self._recipe.max_parts
+        membership, scores = combine(analysis.segments, superpixels, parts, int(max_proposals))
+        size, on_grid = (frame.width, frame.height), enclosing_boxes(superpixels.boxes, membership)
+        boxes = scale_boxes(on_grid, superpixels.labels.shape[::-1], size)
         watch.lap("combinations")
         return Proposals(boxes, scores, membership, superpixels.labels, size, timings=watch.laps)
 
@@ -118,8 +125,10 @@ class RegionProposer:
         count, children = len(superpixels), hierarchy.children
         members = memberships(np.arange(count + len(children)), count, children)
         if recipe.use_entropy:
-            vectors = appearance_vectors(sums, superpixels.boxes, place_scale)[:, :-4].copy()
-            gains = entropy_gains(vectors, members, children, recipe.resolution)
+            vectors = appearance_vectors(sums, superpixels.boxes, place_scale)
+            gains = entropy_gains(
+                vectors[:, :-PLACE_LENGTH].copy(), members, children, recipe.resolution
+            )
         else:
             gains = np.zeros(len(members))
             gains[children] = np.arange(1, count)[:, None]  # The children of the last merges
@@ -134,13 +143,10 @@ class RegionProposer:
         channels = [color_channels(grid.color) * np.float32(recipe.color_scale)]
         if recipe.learned:
             found = self._detector(grid)
-            edges, labels = (
-                found.edges,
-                watershed_superpixels(found.edges, grid.color, SUPERPIXELS, 0.5),
-            )
-            channels.append(
-                np.dstack([*found.maps[EMBEDDING] * np.float32(recipe.embedding_scale)])
-            )
+            edges = found.edges
+            labels = watershed_superpixels(edges, grid.color, SUPERPIXELS, size_power=0.5)
+            embedding = found.maps[EMBEDDING] * np.float32(recipe.embedding_scale)
+            channels.append(np.dstack([*embedding]))
         else:
             edges = np.tanh(SOBEL_GAIN * color_gradient(grid.color))
             labels = slic(

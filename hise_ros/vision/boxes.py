@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hise_ros.vision.compiled import inlined, kernel
@@ -52,6 +54,11 @@ def iou(a: Box, b: Box) -> float:
     return shared / (area(a) + area(b) - shared + TINY)
 
 
+def scale_boxes(boxes: np.ndarray, size: Sequence[int], new_size: Sequence[int]) -> np.ndarray:
+    """Boxes (N, 4) in an image of one (W, H), for that image at another, as float64."""
+    return np.clip(boxes * np.tile(np.divide(new_size, size), 2), 0, np.tile(new_size, 2))
+
+
 def iou_table(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The IoU of each box in `first` (N, 4) with each in `second` (M, 4), as (N, M)."""
     return _iou_table(*(np.ascontiguousarray(boxes, np.float64) for boxes in (first, second)))
@@ -68,6 +75,12 @@ def _iou_table(first: np.ndarray, second: np.ndarray) -> np.ndarray:
             if shared > 0:
                 table[row, column] = shared / (area(a) + area(b) - shared)
     return table
+
+
+@kernel
+def paired_ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The IoU of each box in `first` (N, 4) with the same row of `second`."""
+    return np.array([iou(row_box(first, row), row_box(second, row)) for row in range(len(first))])
 
 
 @kernel

@@ -15,6 +15,7 @@ CONFIDENCE = 4  # logit of the IoU that this box is expected to have
 KIND = slice(5, 8)  # logits of each `Kind`
 EMBEDDING = slice(8, 16)  # close together for pixels of one object
 CUE_CHANNELS = 16
+KINDS, EMBEDDING_LENGTH = KIND.stop - KIND.start, EMBEDDING.stop - EMBEDDING.start
 # An extent of 0 stands for this many grid pixels.
 EXTENT_UNIT = 12.0
 

@@ -7,7 +7,7 @@ import colorsys
 import cv2
 import numpy as np
 
-from hise_ros.vision.boxes import iou_table
+from hise_ros.vision.boxes import iou_table, scale_boxes
 from hise_ros.vision.frame import resize_nearest
 from hise_ros.vision.proposals import Proposals
 from hise_ros.vision.truth import Truth
@@ -34,9 +34,8 @@ def draw_proposals(color: np.ndarray, proposals: Proposals) -> np.ndarray:
         color, paint_masks(proposals.membership[shown], proposals.grid_labels), shown
     )
     captions = [f"{score:.2f}" for score in proposals.scores[shown]]
-    return draw_boxes(
-        picture, proposals.boxes[shown] * color.shape[1] / proposals.size[0], shown, captions
-    )
+    boxes = scale_boxes(proposals.boxes[shown], proposals.size, color.shape[1::-1])
+    return draw_boxes(picture, boxes, shown, captions)
 
 
 def draw_regions(color: np.ndarray, proposals: Proposals) -> np.ndarray:

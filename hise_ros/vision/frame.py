@@ -61,7 +61,11 @@ class Camera:
                 f"the focal length must be positive, but fx={self.fx:g} and fy={self.fy:g}: "
                 "is the camera calibrated?"
             )
-        distortion = tuple(float(value) for value in self.distortion)
+        try:  # OpenCV's own calibration gives one row, or None.
+            given = () if self.distortion is None else self.distortion
+            distortion = tuple(np.asarray(given, float).ravel().tolist())
+        except (TypeError, ValueError):
+            raise InputError(f"distortion must be numbers, not {self.distortion!r}") from None
         if not any(distortion):
             distortion = ()
         if len(distortion) not in (0, 4, 5, 8, 12, 14) or not all(map(math.isfinite, distortion)):

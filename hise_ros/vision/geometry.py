@@ -7,10 +7,11 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from hise_ros.vision.frame import Camera, Frame, is_measured
+from hise_ros.vision.frame import Camera, Frame, is_measured, resize_nearest
 
 # Neighbours that differ by more than this share of their depth lie on different surfaces.
 DEPTH_JUMP = 0.04
+NORMAL_WINDOW = (5, 5)
 # Distances are clamped to this range, in metres, so that squares and inverses stay finite.
 NEAREST, FARTHEST = 1e-3, 1e4
 
@@ -18,6 +19,13 @@ NEAREST, FARTHEST = 1e-3, 1e4
 def clean_depth(depth: np.ndarray) -> np.ndarray:
     """Depth with every kind of missing value turned into 0."""
     return np.where(is_measured(depth), np.clip(depth, NEAREST, FARTHEST), np.float32(0))
+
+
+def depth_at(frame: Frame, width: int, height: int) -> tuple[np.ndarray, Camera]:
+    """A frame's `clean_depth` at another size, and the camera for that size."""
+    assert frame.depth is not None and frame.camera is not None
+    camera = frame.camera.scaled(width / frame.width, height / frame.height)
+    return clean_depth(resize_nearest(frame.depth, width, height)), camera
 
 
 def fill_from_nearest(image: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -49,15 +57,15 @@ def point_planes(depth: np.ndarray, camera: Camera) -> np.ndarray:
     return np.stack([ray_x * depth, ray_y * depth, depth])
 
 
-def normal_planes(depth: np.ndarray, camera: Camera, window: int = 5) -> np.ndarray:
+def normal_planes(depth: np.ndarray, camera: Camera) -> np.ndarray:
     """Unit normals that face the camera, float32 (3, H, W), from `clean_depth`; 0 in holes.
 
     On a plane, inverse depth is linear in the ray's x and y, and its coefficients are the normal.
     """
     inverse = np.divide(1, depth, out=np.zeros_like(depth), where=depth > 0)
     ray_x, ray_y = pixel_rays(camera, depth.shape[1], depth.shape[0])
-    x = _slope(inverse, np.array([[-0.5, 0, 0.5]]), window) * np.float32(camera.fx)
-    y = _slope(inverse, np.array([[-0.5], [0], [0.5]]), window) * np.float32(camera.fy)
+    x = _slope(inverse, np.array([[-0.5, 0, 0.5]])) * np.float32(camera.fx)
+    y = _slope(inverse, np.array([[-0.5], [0], [0.5]])) * np.float32(camera.fy)
     normals = np.stack([x, y, inverse - x * ray_x - y * ray_y])
     length = np.sqrt(np.einsum("chw,chw->hw", normals, normals))
     normals *= (depth > 0) / -np.maximum(length, np.float32(1e-12))
@@ -79,9 +87,9 @@ def organised_cloud(frame: Frame, pose: np.ndarray | None = None) -> tuple[np.nd
     return points, normals
 
 
-def _slope(inverse_depth: np.ndarray, difference: np.ndarray, window: int) -> np.ndarray:
+def _slope(inverse_depth: np.ndarray, difference: np.ndarray) -> np.ndarray:
     """The mean of the nearby differences that cross neither a depth jump nor a hole's rim."""
     steps = cv2.filter2D(inverse_depth, -1, difference, borderType=cv2.BORDER_CONSTANT)
     smooth = (np.abs(steps) < DEPTH_JUMP * inverse_depth).astype(np.float32)
-    total = cv2.blur(steps * smooth, (window, window))
-    return total / np.maximum(cv2.blur(smooth, (window, window)), np.float32(1e-3))
+    total = cv2.blur(steps * smooth, NORMAL_WINDOW)
+    return total / np.maximum(cv2.blur(smooth, NORMAL_WINDOW), np.float32(1e-3))

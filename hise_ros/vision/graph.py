@@ -117,3 +117,9 @@ def overlap_table(labels: np.ndarray, count: int, instances: np.ndarray) -> np.n
     columns = int(instances.max()) + 1
     cells = labels.astype(np.int64).ravel() * columns + instances.ravel()
     return np.bincount(cells, minlength=count * columns).reshape(count, columns)
+
+
+def overlap_ious(shared: np.ndarray, instance_areas: np.ndarray) -> np.ndarray:
+    """Mask IoUs, from the rows of an `overlap_table` or from sums of its rows."""
+    unions = shared.sum(axis=1, keepdims=True) + instance_areas - shared
+    return shared / np.maximum(unions, 1)

@@ -9,13 +9,13 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from hise_ros.vision.frame import Frame, resize_color, resize_nearest
-from hise_ros.vision.geometry import clean_depth, fill_from_nearest, normal_planes, point_planes
+from hise_ros.vision.frame import Frame, resize_color
+from hise_ros.vision.geometry import depth_at, fill_from_nearest, normal_planes, point_planes
 
 NETWORK_STRIDE = 32
+# The channels of `Grid.geometry_input`. RELIEF is negative where a pixel stands out in front.
+NORMALS, LOG_DEPTH, RELIEF, MEASURED = slice(0, 3), 3, 4, 5
 GEOMETRY_CHANNELS = 6
-# The geometry channel that is negative where a pixel stands in front of its neighbours.
-RELIEF = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +42,11 @@ class Grid:
         planes = np.zeros((GEOMETRY_CHANNELS, *self.measured.shape), np.float32)
         if self.has_depth:
             log_depth = np.log(self.points[2])
-            planes[:3] = self.normals
-            planes[3] = np.clip(log_depth - log_depth.mean(), -2, 2)
+            planes[NORMALS] = self.normals
+            planes[LOG_DEPTH] = np.clip(log_depth - log_depth.mean(), -2, 2)
             relief = log_depth - cv2.blur(log_depth, (5, 5))
             planes[RELIEF] = 2 * relief / (np.abs(relief) + np.float32(0.015))
-            planes[5] = self.measured
+            planes[MEASURED] = self.measured
         return planes
 
 
@@ -63,11 +63,10 @@ def make_grid(frame: Frame, pixels: int) -> Grid:
     detail = resize_color(frame.color, width, height)
     width, height = width // 2, height // 2
     color = resize_color(detail, width, height)
-    if frame.depth is not None and frame.camera is not None:
-        depth = clean_depth(resize_nearest(frame.depth, width, height))
+    if frame.depth is not None:
+        depth, camera = depth_at(frame, width, height)
         measured = depth > 0
         depth = fill_from_nearest(depth, measured)
-        camera = frame.camera.scaled(width / frame.width, height / frame.height)
         points, normals = point_planes(depth, camera), normal_planes(depth, camera)
         return Grid(detail, color, points, normals, measured)
     nothing = np.zeros((3, height, width), np.float32)

@@ -56,6 +56,17 @@ def start_merging(graph: Graph, count: int, costs: np.ndarray) -> Merger:
 
 
 @inlined
+def pair_of(end: int) -> int:
+    return end >> 1
+
+
+@inlined
+def neighbour_at(merger: Merger, end: int) -> int:
+    """The region at the other end of this end's pair."""
+    return merger.region_at[end ^ 1]
+
+
+@inlined
 def _cheaper(cost: np.ndarray, first: int, second: int) -> int:
     return second if cost[second] < cost[first] else first
 
@@ -96,24 +107,24 @@ def join(merger: Merger, pair: int, kept: int, absorbed: int) -> int:
     for region in (kept, absorbed):
         end = merger.first_end[region]
         while end != GONE:
-            neighbour = merger.region_at[end ^ 1]
+            neighbour = neighbour_at(merger, end)
             if neighbour != GONE:
                 twin = merger.end_towards[neighbour]
                 if twin == GONE:
                     merger.region_at[end], merger.end_towards[neighbour] = kept, end
-                    merger.changed[end >> 1] = region == absorbed
+                    merger.changed[pair_of(end)] = region == absorbed
                     merger.around[listed] = end
                     listed += 1
                 else:
-                    merger.borders[twin >> 1, LENGTH] += merger.borders[end >> 1, LENGTH]
-                    merger.borders[twin >> 1, STRENGTH] += merger.borders[end >> 1, STRENGTH]
-                    merger.changed[twin >> 1] = True
-                    _remove(merger, end >> 1)
+                    for part in (LENGTH, STRENGTH):
+                        merger.borders[pair_of(twin), part] += merger.borders[pair_of(end), part]
+                    merger.changed[pair_of(twin)] = True
+                    _remove(merger, pair_of(end))
             end = merger.next_end[end]
     merger.first_end[kept] = GONE
     for index in range(listed):
         end = merger.around[index]
-        merger.end_towards[merger.region_at[end ^ 1]] = GONE
+        merger.end_towards[neighbour_at(merger, end)] = GONE
         merger.next_end[end], merger.first_end[kept] = merger.first_end[kept], end
     return listed
 

@@ -63,6 +63,8 @@ def open_session(graph: bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
+    # Its plan for one large block takes more memory than it saves time.
+    options.enable_mem_pattern = False
     # A thread that kept spinning after its work would take a core from the next stage.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from hise_ros.errors import InputError
 from hise_ros.settings import Selection
+from hise_ros.vision.boxes import scale_boxes
 from hise_ros.vision.frame import Frame, resize_nearest
 
 
@@ -58,8 +59,7 @@ class Proposals:
 
     def at_size(self, size: tuple[int, int]) -> Proposals:
         """The same proposals, for the image at another (W, H)."""
-        scale = np.tile(np.divide(size, self.size), 2)
-        return replace(self, boxes=np.minimum(self.boxes * scale, np.tile(size, 2)), size=size)
+        return replace(self, boxes=scale_boxes(self.boxes, self.size, size), size=size)
 
 
 def check_request(frame: Frame, max_proposals: int) -> None:
@@ -67,9 +67,3 @@ def check_request(frame: Frame, max_proposals: int) -> None:
     if not isinstance(frame, Frame):
         raise InputError(f"expected a Frame(color, depth, camera), not {type(frame).__name__}")
     Selection(max_proposals=max_proposals)
-
-
-def to_frame_pixels(boxes: np.ndarray, labels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Scale boxes from the grid of `labels` to a frame of (W, H), as float64."""
-    scale = np.tile(np.array(size) / labels.shape[::-1], 2)
-    return np.clip(boxes * scale, 0, np.tile(size, 2))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from time import perf_counter
 
 
@@ -14,3 +15,8 @@ class Stopwatch:
         """Record the seconds since the previous lap."""
         now = perf_counter()
         self.laps[stage], self._last = now - self._last, now
+
+    def take_over(self, laps: Mapping[str, float]) -> None:
+        """Let another watch's laps stand for the time since the previous lap."""
+        self.laps.update(laps)
+        self._last = perf_counter()

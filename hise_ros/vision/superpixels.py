@@ -14,7 +14,9 @@ from hise_ros.vision.merging import (
     GONE,
     cheapest_pair,
     join,
+    neighbour_at,
     number_groups,
+    pair_of,
     set_cost,
     start_merging,
 )
@@ -112,9 +114,7 @@ def _merge_weak_borders(
         areas[kept] += areas[absorbed]
         for index in range(join(merger, pair, kept, absorbed)):
             end = merger.around[index]
-            smaller = min(areas[kept], areas[merger.region_at[end ^ 1]])
-            if merger.changed[end >> 1] or smaller > former_area:
-                set_cost(
-                    merger, end >> 1, _border_cost(merger.borders, end >> 1, smaller, size_power)
-                )
+            border, smaller = pair_of(end), min(areas[kept], areas[neighbour_at(merger, end)])
+            if merger.changed[border] or smaller > former_area:
+                set_cost(merger, border, _border_cost(merger.borders, border, smaller, size_power))
     return number_groups(merger.absorbed_by)[0]

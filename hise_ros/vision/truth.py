@@ -49,6 +49,15 @@ class Truth:
         return table[:, 0], table[:, 1:].astype(np.float64)
 
     @cached_property
+    def compact(self) -> Truth:
+        """The same with ids 1 to N, in order, so that a table by id is no wider than it must be."""
+        ids = self._extents[:, 0]
+        numbers = np.zeros(ids.max(initial=0) + 1, np.uint16)
+        numbers[ids] = np.arange(1, len(ids) + 1)
+        names = {new: self.class_names.get(old, "") for new, old in enumerate(ids, start=1)}
+        return Truth(numbers.take(self.instances), names)
+
+    @cached_property
     def _extents(self) -> np.ndarray:
         rows = [
             (instance, extent[1].start, extent[0].start, extent[1].stop, extent[0].stop)

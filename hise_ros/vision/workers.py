@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 
@@ -16,5 +19,17 @@ class _SameThread(Executor):
         return future
 
 
+class _Pool(Executor):
+    """A forked process inherits no threads, so each process starts its own."""
+
+    def __init__(self, threads: int) -> None:
+        self._by_process: dict[int, Executor] = defaultdict(
+            partial(ThreadPoolExecutor, threads, "hise")
+        )
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
+        return self._by_process[os.getpid()].submit(function, *args, **kwargs)
+
+
 def start_workers(threads: int) -> Executor:
-    return ThreadPoolExecutor(threads, "hise") if threads > 1 else _SameThread()
+    return _Pool(threads) if threads > 1 else _SameThread()

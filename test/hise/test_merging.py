@@ -14,6 +14,7 @@ from hise_ros.hise.scene import analyse
 from hise_ros.hise.texture import nearest_words
 from hise_ros.hise.tree import MergeTree, merge_greedily
 from hise_ros.hise.votes import AGREEMENT, consensus
+from hise_ros.vision import cues
 from hise_ros.vision.boxes import iou_table
 from hise_ros.vision.cues import CueDetector
 from hise_ros.vision.dendrogram import memberships
@@ -53,6 +54,46 @@ def test_the_fifteen_features_follow_equations_4_to_7(scene, model):
         hull = (np.ptp(x) + 1) * (np.ptp(y) + 1)
         expected += [1 - len(x) / labels.size, 1 - (hull - len(x)) / labels.size, strength / length]
         assert np.allclose(row[:15], expected, atol=1e-3)
+
+
+def test_the_other_eight_features_keep_their_meaning(scene):
+    """Stored models weigh them by position."""
+    labels, boxes = scene.superpixels.labels, scene.superpixels.boxes
+    assert features.FEATURES[15:] == (
+        *("embedding", "vote_overlap", "vote_cover", "kind"),
+        *("smaller", "larger", "contact", "edge_root"),
+    )
+    found = features.features_from_terms(features.pair_terms(scene.root, np.arange(20)))
+    for row, pair, (length, strength) in zip(found, *scene.root.graph, strict=False):
+        areas = np.array([(labels == i).sum() for i in pair])
+        means, votes = scene.root.sums[pair] / areas[:, None], scene.votes.boxes[pair]
+        low, high = boxes[pair, :2].min(axis=0), boxes[pair, 2:].max(axis=0)
+        covered = (np.minimum(votes[:, 2:], high) - np.maximum(votes[:, :2], low)).clip(0)
+        expected = [
+            np.linalg.norm(np.subtract(*means[:, features.EMBEDDING_COLUMNS])),
+            iou_table(votes, votes)[0, 1],
+            covered.prod(axis=1).min() / (high - low).prod(),
+            np.linalg.norm(np.subtract(*means[:, features.KIND_COLUMNS])),
+            *np.sort(areas) ** 0.25,
+            length / (length + np.sqrt(areas.min())),
+            np.sqrt(strength / length),
+        ]
+        assert np.allclose(row[15:], expected, atol=1e-3)
+
+
+def test_a_superpixel_s_vote_is_the_mean_of_the_guesses_like_its_surest(scene):
+    labels, edges, maps = scene.superpixels.labels, scene.cues.edges, scene.cues.maps
+    reach = np.exp(maps[cues.EXTENT].clip(-4, 5)) * cues.EXTENT_UNIT
+    for region in range(0, COUNT, 7):
+        y, x = np.nonzero(labels == region)
+        centres = np.column_stack([x | 1, y | 1] * 2)
+        guesses = centres + reach[:, y // 2, x // 2].T * (-1, -1, 1, 1)
+        guesses = guesses.clip(0, labels.shape[::-1] * 2)
+        confidence = cues.sigmoid(maps[cues.CONFIDENCE])[y // 2, x // 2]
+        surest = guesses[[(confidence * (1 - edges[y, x])).argmax()]]
+        weights = confidence * iou_table(guesses, surest)[:, 0]
+        assert np.allclose(scene.votes.boxes[region], np.average(guesses, 0, weights), atol=0.05)
+        assert scene.votes.weights[region] == pytest.approx(weights.sum(), rel=1e-3)
 
 
 def test_merging_by_edge_strength_always_takes_the_weakest_border(scene):

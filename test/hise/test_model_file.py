@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from hise_ros import InputError, Proposer, RegionProposer
+from hise_ros.data.sources.demo import motorcycle
 from hise_ros.hise.model import Model
+from hise_ros.vision.boxes import iou_table
 from hise_ros.vision.model_file import SHIPPED_MODEL, read_model_file, write_model_file
 
 
@@ -15,6 +17,21 @@ def test_a_model_survives_saving(tmp_path, frame, proposer):
         write_model_file(file, Model.load().to_parts())
     assert np.array_equal(Proposer(model=tmp_path / "model")(frame).boxes, proposer(frame).boxes)
     assert SHIPPED_MODEL.stat().st_size < 5_000_000
+
+
+@pytest.mark.parametrize(
+    ("preset", "boxes", "best_score"),
+    [
+        ("default", [[505, 263, 684, 457], [611, 186, 685, 279], [552, 184, 618, 256]], 0.703),
+        ("fast", [[506, 265, 686, 457], [180, 0, 303, 98], [610, 183, 682, 281]], 0.676),
+        ("paper", [[331, 0, 741, 301], [529, 94, 741, 301], [40, 0, 741, 458]], 0.298),
+    ],
+)
+def test_a_version_1_model_means_what_it_did_on_release(preset, boxes, best_score):
+    """When another model is shipped, keep this one for the test."""
+    found = Proposer(preset)(motorcycle(), 30)
+    assert iou_table(boxes, found.boxes).max(axis=1).min() > 0.85
+    assert found.scores[0] == pytest.approx(best_score, abs=0.03)
 
 
 @pytest.mark.parametrize("kind", [Proposer, RegionProposer])
@@ -33,6 +50,8 @@ def test_a_damaged_file(kind, damage, tmp_path):
         ("format_version", 2, "format version 2"),
         ("default.tree", np.zeros((3, 24)), "default.tree should be"),
         ("sift", np.full((32, 128), np.nan), "sift should be"),
+        ("textons", np.full_like(read_model_file(None)["textons"], 1e30), "textons should be"),
+        ("fast.calibration", np.tile(np.linspace(1, 0, 24), (2, 1)), "should rise"),
         ("network", np.zeros(9, np.uint8), "damaged"),
         ("recipes", "{}", "no preset 'default'"),
     ],

@@ -3,20 +3,33 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import check_grad
-from support.datasets import write_folder
+from support.datasets import scenes, write_folder
 from support.scenes import THREE_BOXES, render
 
 from hise_ros import Proposer
 from hise_ros.cli import main
 from hise_ros.evaluation.metrics import match_proposals
 from hise_ros.hise.features import FEATURES
-from hise_ros.hise.model import Model
+from hise_ros.hise.model import Model, Preset
 from hise_ros.hise.recipe import RECIPES
+from hise_ros.hise.scene import analyse
 from hise_ros.hise.training.augment import random_view, reframe
-from hise_ros.hise.training.classifiers import fit_siblings, sibling_objective
+from hise_ros.hise.training.calibration import UNCALIBRATED, fit_calibration
+from hise_ros.hise.training.classifiers import (
+    fit_siblings,
+    fit_tree,
+    labelled_root,
+    sibling_objective,
+)
+from hise_ros.hise.training.codebooks import fit_codebooks
 from hise_ros.hise.training.split import hold_out
 from hise_ros.hise.training.targets import close_gaps
+from hise_ros.vision.boxes import iou_table
+from hise_ros.vision.cues import CueDetector
 from hise_ros.vision.geometry import organised_cloud
+from hise_ros.vision.grid import make_grid
+from hise_ros.vision.stopwatch import Stopwatch
+from hise_ros.vision.workers import start_workers
 
 
 @pytest.mark.parametrize("hinge", [False, True])
@@ -38,6 +51,27 @@ def test_the_orthogonality_term_parts_siblings_that_still_classify():
         a, b = weights[:, :-1]
         assert low < a @ b / np.linalg.norm(a) / np.linalg.norm(b) < high
         assert ((inputs @ weights[:, :-1].T + weights[:, -1] > 0) == labels[:, None]).mean() > 0.75
+
+
+@pytest.mark.kernels
+def test_codebooks_a_tree_and_scores_fitted_without_torch_find_their_objects():
+    examples, shipped, rng = scenes(4), Model.load(), np.random.default_rng(0)
+    recipe = replace(RECIPES["paper"], pixels=160 * 128, superpixels=150, degrees=(2, 1))
+    codebooks = fit_codebooks([make_grid(frame, recipe.pixels) for frame, _ in examples], rng)
+    tools = CueDetector(shipped.network, 1), codebooks, start_workers(1), Stopwatch()
+    roots = [labelled_root(analyse(frame, recipe, *tools), truth) for frame, truth in examples]
+    preset = Preset(recipe, fit_tree(roots, recipe, rng), b"", UNCALIBRATED)
+
+    def proposer(preset):
+        parts = Model(shipped.network, codebooks, {"paper": preset}).to_parts()
+        return Proposer("paper", Model.from_parts(parts))
+
+    calibration = fit_calibration((proposer(preset)(frame), truth) for frame, truth in examples)
+    frame, truth = examples[0]
+    found = proposer(replace(preset, calibration=calibration))(frame)
+    assert match_proposals(truth, found).recall(1000, 0.7) == 1
+    best_ious = iou_table(found.boxes, truth.boxes()[1]).max(axis=1)
+    assert found.scores.mean() == pytest.approx(best_ious.mean(), abs=0.08)
 
 
 def test_thin_gaps_close_and_wide_ones_stay():

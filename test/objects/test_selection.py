@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from support.scenes import THREE_BOXES, camera_pose, proposals_of, render
 
-from hise_ros import Frame, InputError, ObjectChoice, select_objects
+from hise_ros import Frame, InputError, ObjectChoice, Proposer, select_objects
 from hise_ros.evaluation.metrics import tally_objects
+from hise_ros.objects import cuboids
 from hise_ros.objects.vertical import find_vertical
 
 pytestmark = pytest.mark.kernels
@@ -44,8 +46,9 @@ def test_a_noisy_box_is_measured_within_2_cm_and_10_percent(
     ) == pytest.approx(1)
 
 
-def test_each_object_is_found_once(scene, proposer):
-    frame, truth, _ = scene
+@pytest.mark.parametrize("preset", ["default", "fast", "paper"])
+def test_each_object_is_found_once(scene, preset):
+    (frame, truth, _), proposer = scene, Proposer(preset)
     objects = select_objects(frame, proposer(frame))
     assert tally_objects(truth, objects.labels).f1 == 1
     assert np.unique(objects.labels).tolist() == list(range(len(objects) + 1))
@@ -75,6 +78,8 @@ def test_an_object_without_depth_has_no_position_and_comes_last(scene):
         (ObjectChoice(max_size=0.25), {1, 2}),
         (ObjectChoice(min_size=0.15), {1, 3}),
         (ObjectChoice(workspace=(0, -1, 0, 1, 1, 1)), {2, 3}),
+        (ObjectChoice(workspace=(-1, -1, 0, 1, -0.1, 1)), {2}),
+        (ObjectChoice(workspace=(-1, -1, 0.5, 1, 1, 1)), set()),
         (ObjectChoice(object_threshold=0.95), set()),
     ],
 )
@@ -100,6 +105,24 @@ def test_a_table_is_a_support(scene):
     assert select_objects(frame, proposals_of(with_table)).class_ids == ("object",) * 3 + (
         "support",
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("pose", np.eye(3)), ("pose", np.full((4, 4), np.nan)), ("up", (0, 0, 0)), ("up", (0, 1))],
+)
+def test_a_bad_pose_or_vertical_is_refused(scene, name, value):
+    with pytest.raises(InputError, match=f"{name} must be"):
+        select_objects(scene[0], scene[2], **{name: value})
+
+
+def test_a_turned_rectangle_gets_its_own_sides():
+    rng, sides = np.random.default_rng(0), (0.3, 0.1, 0.2)
+    corners = (rng.integers(0, 2, (cuboids.POINTS, 3)) - 0.5) * sides
+    points = Rotation.from_euler("z", 33, degrees=True).apply(corners) + np.array([1, 2, 3])
+    fitted = cuboids.fit_cuboids(points[None], np.array([0, 0, 1.0]))
+    assert np.allclose(sorted(fitted.sizes[0]), sorted(sides))
+    assert np.allclose(fitted.centres, (1, 2, 3))
 
 
 def test_an_upside_down_workspace_is_refused():

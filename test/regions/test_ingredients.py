@@ -1,11 +1,17 @@
 import networkx
 import numpy as np
 import pytest
+from scipy.special import digamma, gammaln
 
 from hise_ros.regions.appearance import appearance_vectors, moments
 from hise_ros.regions.combinations import DUPLICATE_IOU, Segments, combine, drop_near_duplicates
-from hise_ros.regions.entropy import entropy, entropy_gains
-from hise_ros.regions.hierarchy import build_hierarchy, dissimilarities, neighbours
+from hise_ros.regions.entropy import entropy_gains, mean_log_radius
+from hise_ros.regions.hierarchy import (
+    build_hierarchy,
+    dissimilarities,
+    neighbours,
+    preferred_partners,
+)
 from hise_ros.regions.pagerank import pagerank
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.superpixels import describe
@@ -54,6 +60,14 @@ def test_dissimilarity_is_the_change_that_a_merge_makes_to_each_side():
     assert np.allclose(deltas, np.linalg.norm(np.subtract([left, right], both), axis=1), atol=1e-5)
 
 
+def entropy(samples, k):
+    """Equation 1, around the one term that depends on distances."""
+    count, dimensions = samples.shape
+    log_unit_ball = dimensions / 2 * np.log(np.pi) - gammaln(dimensions / 2 + 1)
+    log_radius = mean_log_radius(samples.astype(np.float32), k, 1e-12)
+    return dimensions * log_radius + log_unit_ball - digamma(k) + np.log(count)
+
+
 @pytest.mark.parametrize("k", [1, 5])
 def test_the_estimator_recovers_known_entropies(k):
     rng = np.random.default_rng(0)
@@ -88,6 +102,13 @@ def test_the_two_halves_of_an_image_gain_the_most():
         left.tobytes(),
         (~left).tobytes(),
     }
+
+
+def test_a_segment_takes_its_closest_partner_unless_that_would_change_far_more():
+    links = np.array([[0, 1], [1, 2], [2, 3]], np.int32)
+    deltas = np.array([[1, 1.05], [2, 3], [0.5, 4]], np.float32)
+    partners, costs = preferred_partners(links, deltas, 4)
+    assert partners.tolist() == [1, 0, -1, 2] and np.allclose(costs, [1, 1.05, 0.5, 4])
 
 
 def test_only_neighbours_at_near_levels_combine():

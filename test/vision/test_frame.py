@@ -37,11 +37,18 @@ def test_a_bad_frame_names_the_cause(arguments, cause):
         ((5, 5, np.nan, 2), "cx"),
         (("5", 5, 3, 2), "fx"),
         ((5, 5, 3, 2, (0.1, 0.2)), "distortion"),
+        ((5, 5, 3, 2, "barrel"), "distortion must be numbers"),
     ],
 )
 def test_a_bad_camera_names_the_cause(arguments, cause):
     with pytest.raises(InputError, match=cause):
         Camera(*arguments)
+
+
+def test_distortion_as_opencv_returns_it():
+    row = np.array([[0.1, 0.2, 0, 0, 0]])
+    assert Camera(5, 5, 3, 2, row).distortion == (0.1, 0.2, 0, 0, 0)
+    assert Camera(5, 5, 3, 2, None) == Camera(5, 5, 3, 2, 0 * row) == CAMERA
 
 
 def test_resizing_keeps_the_principal_point_in_the_middle():

@@ -170,8 +170,9 @@ def random_view(
     if rng.random() < (0.7 if sparse else 0.15):
         example = add_clutter(example, examples, int(rng.integers(3, 22)), rng)
     frame, truth = reframe(example, size, zoom, rng)
-    keep_depth = frame.depth is not None and rng.random() > 0.12
-    depth = degrade_depth(frame.depth, rng) if keep_depth and frame.depth is not None else None
+    depth = None
+    if frame.depth is not None and rng.random() > 0.12:
+        depth = degrade_depth(frame.depth, rng)
     return Frame(relight(frame.color, rng), depth, frame.camera), truth
 
 

@@ -18,12 +18,12 @@ SMALLEST_BIN = 20
 
 def fit_calibration(frames: Iterable[tuple[Proposals, Truth]]) -> np.ndarray:
     """Knots of a rising map from merit to the mean IoU that such a box has with an object."""
-    merits, ious = np.hstack(
-        [
-            (found.scores, iou_table(found.boxes, truth.boxes(True)[1]).max(axis=1, initial=0))
-            for found, truth in frames
-        ]
-    )
+    by_frame = [
+        (found.scores, iou_table(found.boxes, truth.boxes(objects_only=True)[1]))
+        for found, truth in frames
+    ]
+    merits = np.concatenate([scores for scores, _ in by_frame])
+    ious = np.concatenate([table.max(axis=1, initial=0) for _, table in by_frame])
     order = np.argsort(-merits)
     # The few best proposals span most of the range, so the bins grow down the list.
     first = min(SMALLEST_BIN, len(order))

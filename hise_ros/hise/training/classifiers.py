@@ -102,10 +102,8 @@ def fit_siblings(
     if len(labels) < 2:
         return weights
     used = [FEATURES.index(name) for name in FEATURE_SETS[recipe.features]]
-    mean, spread = (
-        features[:, used].mean(axis=0),
-        np.maximum(features[:, used].std(axis=0), MIN_SPREAD),
-    )
+    mean = features[:, used].mean(axis=0)
+    spread = np.maximum(features[:, used].std(axis=0), MIN_SPREAD)
     inputs = np.column_stack([(features[:, used] - mean) / spread, np.ones(len(labels))])
 
     def solve(start: np.ndarray, diversity: float, alpha: float) -> np.ndarray:
@@ -129,7 +127,7 @@ def fit_siblings(
 def sibling_objective(
     inputs: np.ndarray, labels: np.ndarray, hinge: bool, diversity: float, alpha: float
 ) -> Objective:
-    """The siblings' mean losses plus diversity / alpha^2 * |W'W - alpha I|^2, and its gradient."""
+    """Mean losses + diversity / alpha^2 * |W'W - alpha I|^2 + RIDGE * |W|^2, and its gradient."""
     signs, strength = 2 * labels - 1, diversity / alpha**2
     columns = np.ascontiguousarray(inputs.T)
 

@@ -15,10 +15,10 @@ from tqdm import trange
 from hise_ros.hise.appraisal import appraise, superpixel_totals
 from hise_ros.hise.pool import Pool
 from hise_ros.hise.scene import Scene
-from hise_ros.vision.boxes import iou_table
+from hise_ros.vision.boxes import iou_table, scale_boxes
 from hise_ros.vision.dendrogram import merged_sums
 from hise_ros.vision.frame import resize_nearest
-from hise_ros.vision.graph import overlap_table
+from hise_ros.vision.graph import overlap_ious, overlap_table
 from hise_ros.vision.truth import Truth
 
 WIDTH = 64
@@ -94,14 +94,11 @@ def lessons(scene: Scene, pool: Pool, truth: Truth, rng: Generator) -> Lessons:
     shared = overlap_table(
         resize_nearest(labels, width, height), len(scene.superpixels), truth.instances
     )
-    object_areas = shared.sum(axis=0)[ids]
-    shared = merged_sums(shared.astype(np.float32), pool.children)
-    mask_ious = shared[:, ids] / (shared.sum(axis=1, keepdims=True) + object_areas - shared[:, ids])
+    pooled = merged_sums(shared.astype(np.float32), pool.children)
+    mask_ious = overlap_ious(pooled, shared.sum(axis=0))[:, ids]
 
     # An empty last box gives the regions of a frame with no objects something to miss.
-    boxes = np.vstack(
-        [boxes * np.tile(np.divide(labels.shape[::-1], (width, height)), 2), np.zeros(4)]
-    )
+    boxes = np.vstack([scale_boxes(boxes, (width, height), labels.shape[::-1]), np.zeros(4)])
     mask_ious = np.pad(mask_ious, ((0, 0), (0, 1)))
     matches = 0.65 * iou_table(appraisal.anchors[0].T, boxes) + 0.35 * mask_ious
     nearest, matched = matches.argmax(axis=1), matches.max(axis=1) > MIN_MATCH

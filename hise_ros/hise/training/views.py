@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -11,20 +12,28 @@ from numpy.random import Generator
 
 from hise_ros.hise.training.augment import Example, random_view
 from hise_ros.hise.training.split import hold_out
+from hise_ros.vision.frame import resize_nearest
+from hise_ros.vision.truth import Truth
 
 # The network knows its own frames too well, so later parts see more than their share of the rest.
 HELD_SHARE = 0.3
 PLAIN_SHARE = 0.35
 ZOOM_RANGE = (1.0, 1.35)
 CALIBRATION_FRAMES = 100
-CACHED_FRAMES = 1000
+# Larger frames are shrunk, since no preset looks as closely. The cache thus stays under 2 GB.
+MAX_PIXELS = 400_000
+CACHED_FRAMES = 500
 
 Loader = Callable[[], Example]
 
 
 @lru_cache(CACHED_FRAMES)
 def _load(loader: Loader) -> Example:
-    return loader()
+    frame, truth = loader()
+    shrink = min(math.sqrt(MAX_PIXELS / (frame.width * frame.height)), 1)
+    size = math.ceil(frame.width * shrink), math.ceil(frame.height * shrink)
+    truth = truth.compact
+    return frame.resized(*size), Truth(resize_nearest(truth.instances, *size), truth.class_names)
 
 
 class Frames(Sequence[Example]):
