@@ -185,6 +185,10 @@ class Inputs(Pairing):
     depth_transport: str = setting(
         "raw", "How depth arrives", None, "raw", "compressed", "compressedDepth"
     )
+    color_fallbacks: str = setting(
+        "", "Topics to try in turn while nothing publishes color/image, separated by commas"
+    )
+    depth_fallbacks: str = setting("", "The same for depth/image")
     reliability: str = setting(
         "auto", "Input QoS; auto matches each publisher", None, "auto", "reliable", "best_effort"
     )
@@ -264,10 +268,14 @@ def parse_setting(declared: Setting, text: str) -> Any:
     kind = type(declared.default)
     try:
         if kind is tuple:
-            return tuple(map(float, text.strip("[]() ").replace(",", " ").split()))
+            return tuple(map(float, split_names(text.strip("[]() "))))
         return _TRUTH_VALUES[text.lower()] if kind is bool else kind(text)
     except (KeyError, ValueError):
         raise InputError(f"{declared.name} must be {_KIND_NAMES[kind]}, not {text!r}") from None
+
+
+def split_names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
 
 
 def usable_cores() -> int:

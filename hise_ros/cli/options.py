@@ -49,7 +49,8 @@ def _build_parser() -> ArgumentParser:
             sub.add_argument(
                 "source", nargs="+" if name == "train" else None, metavar="SOURCE", help=SOURCE
             )
-        sub.add_argument("--overwrite", action="store_true", help="replace an earlier output")
+        if name != "info":
+            sub.add_argument("--overwrite", action="store_true", help="replace an earlier output")
         for group in groups:
             _add_settings(sub, group, defaults)
         return sub
@@ -98,6 +99,7 @@ def _build_parser() -> ArgumentParser:
 
     convert = command("convert", "convert", "Write a source as a rosbag2", Reading)
     convert.add_argument("bag", type=Path, metavar="BAG", help="the folder to write")
+    command("info", "info", "Say how many frames a source has, and whether with depth", Reading)
     return parser
 
 

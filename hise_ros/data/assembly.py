@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from hise_ros.data.encodings import decode_color, decode_stored_depth
-from hise_ros.data.pixels import to_metres
+from hise_ros.data.pixels import MILLIMETRES_PER_METRE, to_metres
 from hise_ros.data.registration import register
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import Camera, Frame, resize_color, resize_nearest, same_shape
@@ -61,6 +61,7 @@ class Capture:
     color_calibration: Calibration | None = None
     depth_calibration: Calibration | None = None
     depth_to_color: np.ndarray | None = None
+    units_per_metre: float = MILLIMETRES_PER_METRE  # of 16-bit depth
 
     @property
     def stamp(self) -> int:
@@ -85,9 +86,7 @@ class Capture:
     @property
     def frames_differ(self) -> bool:
         """Drivers give registered depth the colour camera's frame."""
-        return bool(self.depth_frame) and self.depth_frame.lstrip("/") != self.color_frame.lstrip(
-            "/"
-        )
+        return self.depth_frame.lstrip("/") not in ("", self.color_frame.lstrip("/"))
 
 
 class Assembled(NamedTuple):
@@ -138,8 +137,11 @@ def _depth_for(capture: Capture, camera: Camera, size: tuple[int, int]) -> tuple
         enlarged = own.scaled(size[0] / width, size[1] / height)
         same_lens = np.allclose(enlarged.matrix, camera.matrix, atol=SAME_LENS * size[0])
         if not (same_lens and np.allclose(transform, np.eye(4), atol=1e-6)):
-            return register(to_metres(stored), own, transform, camera, size), doubt
-    return to_metres(stored if (width, height) == size else resize_nearest(stored, *size)), doubt
+            metres = to_metres(stored, capture.units_per_metre)
+            return register(metres, own, transform, camera, size), doubt
+    if (width, height) != size:
+        stored = resize_nearest(stored, *size)
+    return to_metres(stored, capture.units_per_metre), doubt
 
 
 def _named(part: str, function: Any, *arguments: Any) -> Any:

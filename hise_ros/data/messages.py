@@ -57,6 +57,7 @@ _ENCODINGS = {
 BODY_TO_OPTICAL, OPTICAL_TO_BODY = (-0.5, 0.5, -0.5, 0.5), (0.5, -0.5, 0.5, 0.5)
 NO_TURN = (0, 0, 0, 1)
 CLOUD_FIELDS = ("x", "y", "z", "rgb", "normal_x", "normal_y", "normal_z")
+_NO_BYTES = np.empty(0, np.uint8)
 
 
 class Header(NamedTuple):
@@ -70,6 +71,17 @@ def _make(name: str, *fields: Any) -> Any:
 
 def _serialise(kind: str, *fields: Any) -> bytes:
     return bytes(TYPES.serialize_cdr(TYPES.types[kind](*fields), kind, little_endian=True))
+
+
+def _with_array(empty: bytes, array: np.ndarray, trailing: int = 0) -> bytes:
+    """Fill a message's empty byte array, which only `trailing` single bytes follow.
+
+    This copies the array once, where serialising it would take three passes.
+    """
+    end = len(empty) - trailing
+    length = struct.pack("<I", array.nbytes)
+    content = np.ascontiguousarray(array).reshape(-1).data
+    return b"".join([empty[: end - len(length)], length, content, empty[end:]])
 
 
 def _header(header: Header) -> Any:
@@ -91,9 +103,9 @@ def image(header: Header, pixels: np.ndarray) -> bytes:
     """rgb8, mono8, 16UC1 or 32FC1, by the array's type and shape."""
     height, width = pixels.shape[:2]
     step = int(np.prod(pixels.shape[1:])) * pixels.itemsize
-    data = np.ascontiguousarray(pixels).reshape(-1).view(np.uint8)
     encoding = _ENCODINGS[pixels.dtype.name, pixels.ndim]
-    return _serialise(IMAGE, _header(header), height, width, encoding, 0, step, data)
+    empty = _serialise(IMAGE, _header(header), height, width, encoding, 0, step, _NO_BYTES)
+    return _with_array(empty, pixels)
 
 
 def camera_info(header: Header, camera: Camera, width: int, height: int) -> bytes:
@@ -131,10 +143,10 @@ def point_cloud(
         for i, name in enumerate(CLOUD_FIELDS)
     ]
     steps = cloud.strides[1], cloud.strides[0]
-    data = cloud.reshape(-1).view(np.uint8)
-    return _serialise(
-        POINT_CLOUD, _header(header), height, width, fields, False, *steps, data, False
+    empty = _serialise(
+        POINT_CLOUD, _header(header), height, width, fields, False, *steps, _NO_BYTES, False
     )
+    return _with_array(empty, cloud, trailing=1)
 
 
 def _pose(position: Sequence[float] = (0, 0, 0), turn: Sequence[float] = NO_TURN) -> Any:

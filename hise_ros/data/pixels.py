@@ -11,6 +11,7 @@ from hise_ros.data.files import reading
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import check_size, is_measured
 
+MILLIMETRES_PER_METRE = 1000
 SATURATED = 65535
 IMPLAUSIBLE_METRES = 200
 
@@ -33,8 +34,8 @@ def decode_color_file(data: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 
 
-def to_metres(depth: np.ndarray) -> np.ndarray:
-    """REP 118: floats are metres and 16-bit integers are millimetres."""
+def to_metres(depth: np.ndarray, units_per_metre: float = MILLIMETRES_PER_METRE) -> np.ndarray:
+    """REP 118: floats are metres and 16-bit integers are as a rule millimetres."""
     if depth.ndim != 2 or not (depth.dtype == np.uint16 or depth.dtype.kind == "f"):
         channels = f" with {depth.shape[2]} channels" if depth.ndim == 3 else ""
         raise InputError(
@@ -48,7 +49,7 @@ def to_metres(depth: np.ndarray) -> np.ndarray:
                 f"float depth is in metres, but its median is {middle:g}: are these millimetres?"
             )
         return depth.astype(np.float32, copy=False)
-    metres = depth / np.float32(1000)
+    metres = depth / np.float32(units_per_metre)
     metres[depth == SATURATED] = 0
     return metres
 
@@ -56,7 +57,7 @@ def to_metres(depth: np.ndarray) -> np.ndarray:
 def as_millimetres_if_exact(depth: np.ndarray) -> np.ndarray:
     """16-bit millimetres where that loses nothing, and otherwise the metres unchanged."""
     metres = np.where(is_measured(depth), depth, np.float32(0))
-    millimetres = np.rint(np.minimum(metres, 65) * 1000).astype(np.uint16)
+    millimetres = np.rint(np.minimum(metres, 65) * MILLIMETRES_PER_METRE).astype(np.uint16)
     return millimetres if np.array_equal(to_metres(millimetres), metres) else depth
 
 

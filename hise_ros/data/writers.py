@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from hise_ros.data.bag_writer import Built, build, writing_bag
-from hise_ros.data.coco import coco_records, proposal_records, run_lengths
+from hise_ros.data.coco import coco_records, proposal_records
 from hise_ros.data.pixels import write_color
+from hise_ros.data.run_lengths import run_lengths
 from hise_ros.data.sources.base import Sample
 from hise_ros.data.topics import OBJECT_TOPICS, ObjectResult, Result, result_topics, sample_header
 from hise_ros.objects.objects import Objects

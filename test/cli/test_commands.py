@@ -7,9 +7,6 @@ import time
 import cv2
 import numpy as np
 import pytest
-from pycocotools import mask as coco_mask
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 from rosbags.highlevel import AnyReader
 from support.datasets import write_folder, write_nyu, write_sunrgbd
 
@@ -31,6 +28,17 @@ def examples(tmp_path, monkeypatch):
     return write_folder(tmp_path / "frames")
 
 
+@pytest.fixture
+def coco_mask():
+    return pytest.importorskip("pycocotools.mask", reason="rosdep has no key for pycocotools")
+
+
+def test_info(examples, capsys):
+    assert hise("info", "frames") == hise("info", "frames/color/frame1.png") == 0
+    answers = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    assert answers == [{"frames": 3, "depth": True}, {"frames": 1, "depth": False}]
+
+
 def test_demo_keeps_an_earlier_picture(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert hise("demo") == hise("demo", "--preset", "fast") == 0
@@ -40,7 +48,7 @@ def test_demo_keeps_an_earlier_picture(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("command", "fixture"), [("propose", "proposer"), ("regions", "region_proposer")]
 )
-def test_json_equals_the_python_call(command, fixture, examples, request, tmp_path):
+def test_json_equals_the_python_call(command, fixture, examples, request, tmp_path, coco_mask):
     assert hise(command, "frames", "--out", "out.json", "--max-proposals", 30) == 0
     records = [each for each in load(tmp_path / "out.json") if each["image_id"] == "frame2"]
     expected = request.getfixturevalue(fixture)(examples[1][0], 30)
@@ -54,7 +62,7 @@ def test_json_equals_the_python_call(command, fixture, examples, request, tmp_pa
     )
 
 
-def test_objects_equal_the_python_call(examples, proposer, tmp_path):
+def test_objects_equal_the_python_call(examples, proposer, tmp_path, coco_mask):
     assert hise("objects", "frames", "--out", "out.json") == 0
     records = [each for each in load(tmp_path / "out.json") if each["image_id"] == "frame1"]
     expected = select_objects(examples[0][0], proposer(examples[0][0]))
@@ -67,7 +75,10 @@ def test_objects_equal_the_python_call(examples, proposer, tmp_path):
     assert (coco_mask.decode(records[1]["segmentation"]) == (expected.labels == 2)).all()
 
 
-def test_our_scores_agree_with_pycocotools(examples, tmp_path):
+def test_our_scores_agree_with_pycocotools(examples, tmp_path, coco_mask):
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
     hise("propose", "frames", "--out", "out.json", "--max-proposals", 100)
     assert hise("evaluate", "frames", "--out", "own", "--max-proposals", 100) == 0
     assert (

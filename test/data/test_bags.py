@@ -52,6 +52,7 @@ def write(path, records, storage="SQLITE3", compression=None):
         "format": "sensor_msgs/CompressedImage",
         "step": "sensor_msgs/Image",
         "transforms": "tf2_msgs/TFMessage",
+        "data": "std_msgs/Float32",
     }
     with writer:
         connections = {}
@@ -189,7 +190,8 @@ def test_depth_is_registered_through_tf(tmp_path):
         write(tmp_path / "bag", [(topic, 1, values) for topic, values in records.items()])
     )
     depth = entry.sample().frame.depth
-    assert (np.abs(depth - frame.depth) > 0.02)[depth > 0].mean() < 0.01 < (depth > 0).mean()
+    assert (np.abs(depth - frame.depth) > 0.02)[depth > 0].mean() < 0.01
+    assert (depth > 0).mean() > 0.85
 
 
 @pytest.mark.parametrize(
@@ -201,6 +203,20 @@ def test_a_truncated_bag(name, storage, tmp_path):
     file.write_bytes(file.read_bytes()[:500_000])
     with pytest.raises(InputError, match=f"{name}: the bag is truncated or damaged"):
         check(path)
+
+
+@pytest.mark.parametrize("option", ["Depth Units", "Depth_Units"])
+def test_the_realsense_sdk_s_depth_unit(option, tmp_path):
+    frame, depth, color = FRAMES[0], "/device_0/sensor_0", "/device_0/sensor_1"
+    records = {
+        f"{color}/Color_0/image/data": stamped(color_as(frame.color, "rgb8"), 1),
+        f"{color}/Color_0/info/camera_info": stamped(info_fields(frame.camera, 320, 240), 1),
+        f"{depth}/Depth_0/image/data": stamped(depth_as(4 * frame.depth, "mono16"), 1),
+        f"{depth}/option/{option}/value": {"data": 0.00025},
+    }
+    path = write(tmp_path / "l515.bag", [(topic, 1, values) for topic, values in records.items()])
+    [entry] = open_source(path)
+    assert np.allclose(entry.sample().frame.depth, frame.depth)
 
 
 def test_the_real_realsense_bag(data):

@@ -77,6 +77,11 @@ def test_a_calibration_as_opencv_writes_it(tmp_path):
             "one 8- or 16-bit",
         ),
         ("camera.yaml", lambda path: path.write_text("image_width: 3"), "no image_height"),
+        (
+            "camera.yaml",
+            lambda path: path.write_text(path.read_text().replace("320", "inf")),
+            "infinity",
+        ),
         ("camera.yaml", lambda path: path.unlink(), "No such file"),
     ],
 )

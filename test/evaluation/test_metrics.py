@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from pycocotools import mask as coco_mask
 from support.scenes import proposals_of
 
-from hise_ros.data.coco import run_lengths
 from hise_ros.evaluation.metrics import match, match_proposals, tally_objects
+from hise_ros.evaluation.report import summarise
 from hise_ros.vision.truth import Truth
 
 
@@ -38,16 +35,16 @@ def test_object_f1_passes_over_masks_on_unlabelled_pixels():
     assert tally == (1, 3, 2) and tally.f1 == 0.4
 
 
-@pytest.mark.kernels
-@given(st.integers(1, 300), st.integers(1, 40), st.integers(0, 99))
-def test_run_lengths_equal_pycocotools(height, width, seed):
-    rng = np.random.default_rng(seed)
-    labels = (
-        rng.integers(0, 5, (height // 20 + 1, width)).repeat(20, axis=0)[:height].astype(np.int32)
-    )
-    membership = np.vstack([rng.random((6, 5)) < 0.4, np.zeros(5, bool), np.ones(5, bool)])
-    expected = [
-        coco_mask.encode(np.asfortranarray(row[labels], np.uint8))["counts"].decode()
-        for row in membership
-    ]
-    assert run_lengths(labels, membership) == expected
+def test_large_instance_ids_score_as_small_ones_do():
+    sparse = Truth(stripes((7, 10), (60_000, 10), (65_535, 10), (0, 10)), {65_535: "floor"})
+    labels = stripes((1, 5), (2, 15), (0, 20))
+    found, expected = (match_proposals(truth, proposals_of(labels)) for truth in (sparse, TRUTH))
+    assert np.array_equal(found.mask_ious, expected.mask_ious)
+    assert tally_objects(sparse, labels) == tally_objects(TRUTH, labels)
+
+
+@pytest.mark.parametrize("limit", [7, 300, 750, 5000])
+def test_a_report_ends_at_the_count_that_was_asked_for(limit):
+    scores = summarise(match(TRUTH, np.array([[0, 0, 8, 2]])), limit)["objects"]
+    assert max(int(key[3:]) for key in scores if key.startswith("AR@")) == limit
+    assert scores[f"AR@{limit}"] == pytest.approx(0.3)

@@ -5,9 +5,12 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
+from hise_ros.data import messages
 from hise_ros.data.encodings import DEPTH_ENCODINGS, encoding_of, is_compressed
+from hise_ros.data.sources.bag_reader import BagReader, absolute
+from hise_ros.data.sources.bag_realsense import stream_info_topic
 from hise_ros.data.topic_names import (
     could_be_camera,
     info_beside,
@@ -18,10 +21,29 @@ from hise_ros.data.topic_names import (
 from hise_ros.errors import InputError
 
 
-def choose_images(
+class CameraTopics(NamedTuple):
+    """`depth` is "" if there is none. infos: each image topic's camera_info, where it has one."""
+
+    color: str
+    depth: str
+    infos: dict[str, str]
+
+
+def choose_topics(bag: BagReader, color_topic: str, depth_topic: str) -> CameraTopics:
+    """The topics asked for, or else the only ones that make sense."""
+    first_images = {
+        topic: message
+        for topic in bag.topics_of(messages.IMAGE, messages.COMPRESSED_IMAGE)
+        if (message := bag.first(topic))
+    }
+    color, depth = _choose_images(first_images, color_topic, depth_topic)
+    infos = _choose_infos(color, depth, bag.topics_of(messages.CAMERA_INFO))
+    return CameraTopics(color, depth, infos)
+
+
+def _choose_images(
     first_images: Mapping[str, Any], color_topic: str, depth_topic: str
 ) -> tuple[str, str]:
-    """The colour topic, and the depth topic or "", given each image topic's first message."""
     cameras = [topic for topic in first_images if could_be_camera(topic)]
     depths = [topic for topic in cameras if _is_depth(topic, first_images[topic])]
     colors = [topic for topic in cameras if topic not in depths]
@@ -29,27 +51,30 @@ def choose_images(
     color = _choose("colour", "color_topic", color_topic, colors, first_images)
     if not depths and not depth_topic:
         return color, ""
-    depths = closest(color, depths)
+    depths = _closest(color, depths)
     depths = [topic for topic in depths if looks_registered(topic)] or depths
     return color, _choose("depth", "depth_topic", depth_topic, depths, first_images)
 
 
-def closest(topic: str, others: Sequence[str]) -> list[str]:
+def _choose_infos(color: str, depth: str, offered: Sequence[str]) -> dict[str, str]:
+    infos = {
+        image: info
+        for image in filter(None, (color, depth))
+        for info in (stream_info_topic(image), info_beside(image))
+        if info in offered
+    }
+    if depth and color not in infos:
+        nearest = _closest(color, [info for info in offered if info != infos.get(depth)])
+        if len(nearest) != 1:
+            raise InputError(f"there is no camera_info beside {color}")
+        infos[color] = nearest[0]
+    return infos
+
+
+def _closest(topic: str, others: Sequence[str]) -> list[str]:
     """Those of `others` that share the longest namespace with `topic`."""
     shared = [len(PurePosixPath(posixpath.commonpath([topic, other])).parts) for other in others]
     return [other for other, length in zip(others, shared, strict=True) if length == max(shared)]
-
-
-def info_topic(image_topic: str, info_topics: Sequence[str]) -> str:
-    """The camera_info that lies beside an image topic, or "" if none clearly does."""
-    # The RealSense SDK puts .../image/data beside .../info/camera_info.
-    for name in (
-        info_beside(image_topic),
-        image_topic.removesuffix("/image/data") + "/info/camera_info",
-    ):
-        if name in info_topics:
-            return name
-    return ""
 
 
 def _is_depth(topic: str, message: Any) -> bool:
@@ -67,7 +92,7 @@ def _choose(
 ) -> str:
     flag = "--" + option.replace("_", "-")
     if asked:
-        if (topic := "/" + asked.strip("/")) not in images:
+        if (topic := absolute(asked)) not in images:
             raise InputError(
                 f"there are no images on {asked}. Pass {flag} with one of: {', '.join(images)}"
             )

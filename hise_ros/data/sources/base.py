@@ -5,17 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
-
 from hise_ros.data.assembly import NANOSECONDS
-from hise_ros.data.files import reading
 from hise_ros.errors import InputError
-from hise_ros.vision.frame import Camera, Frame
+from hise_ros.vision.frame import Frame
 from hise_ros.vision.truth import Truth
 
 # The frames of a source that has none of its own: one with z up, and its optical frame.
@@ -78,35 +72,3 @@ class Dataset(Source):
     def __iter__(self) -> Iterator[Entry]:
         for number, name in enumerate(self.names, start=1):
             yield Entry(name, number * NANOSECONDS, partial(self.load, name))
-
-
-def camera_from_matrix(numbers: Sequence[float], distortion: Sequence[float] = ()) -> Camera:
-    """From nine numbers, row by row."""
-    if len(numbers) != 9:
-        raise InputError(f"the camera matrix needs 9 numbers, not {len(numbers)}")
-    if list(numbers[6:]) != [0, 0, 1]:
-        raise InputError("the camera matrix must be given row by row, ending in 0 0 1")
-    return Camera(numbers[0], numbers[4], numbers[2], numbers[5], tuple(distortion))
-
-
-def find_beside(path: Path, given: str, *relative: str) -> Path:
-    """A split file: the one given, or the first of `relative` in this folder or those above."""
-    if given:
-        return Path(given).expanduser()
-    path = path.resolve()
-    for folder in (path, *path.parents):
-        for name in relative:
-            if (folder / name).is_file():
-                return folder / name
-    raise NoSplitError(
-        f"{path}: a split needs {relative[0]}: put it beside this, or set splits_file"
-    )
-
-
-def read_variable(path: Path, name: str) -> np.ndarray:
-    """One variable of a MATLAB file, flattened."""
-    with reading(path, MatReadError, NotImplementedError, IndexError), path.open("rb") as file:
-        variables = loadmat(file, variable_names=[name], squeeze_me=True)
-        if name not in variables:
-            raise InputError(f"it has no variable {name!r}")
-        return np.ravel(variables[name])

@@ -20,12 +20,6 @@ def motorcycle() -> Frame:
     return Frame(color, depth.astype(np.float32), CAMERA)
 
 
-def synthetic_frame() -> Frame:
-    """Blocks of colour and depth that reach every kernel, for compiling them ahead of real work."""
-    blocks = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
-    return Frame(blocks, 1 + blocks[..., 0] / 256, Camera(8, 8, 3.5, 2.5)).resized(64, 48)
-
-
 class Demo(Dataset):
     names = ("motorcycle",)
 

@@ -6,15 +6,13 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
-import yaml
-
 from hise_ros.data.files import child, read_text, reading
 from hise_ros.data.pixels import read_color, read_depth, read_labels
-from hise_ros.data.sources.base import Dataset, Loaded, NoSplitError, camera_from_matrix
+from hise_ros.data.sources.base import Dataset, Loaded, NoSplitError
+from hise_ros.data.sources.calibration import read_calibration
 from hise_ros.errors import InputError
 from hise_ros.settings import Reading
-from hise_ros.vision.frame import Camera, Frame, same_shape
+from hise_ros.vision.frame import Frame, same_shape
 from hise_ros.vision.graph import overlap_table
 from hise_ros.vision.truth import Truth
 
@@ -105,41 +103,13 @@ class Folder(Dataset):
             raise InputError(
                 f"{self._classes[name]}: {self._class_list} has no line {classes.max()}"
             )
-        commonest = overlap_table(instances, int(instances.max()) + 1, classes).argmax(axis=1)
-        return Truth(
-            instances, {i: self._class_names[n] for i, n in enumerate(commonest) if i and n}
-        )
+        truth = Truth(instances)
+        ids = truth.boxes()[0].tolist()
+        commonest = overlap_table(truth.compact.instances, len(ids) + 1, classes)[1:].argmax(axis=1)
+        names = {i: self._class_names[n] for i, n in zip(ids, commonest, strict=True) if n}
+        return Truth(instances, names)
 
 
 def natural_order(name: str) -> list[str]:
     """So that frame2 comes before frame10."""
     return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-
-def read_calibration(path: Path) -> tuple[Camera, tuple[int, int]]:
-    """The camera and its (W, H), from a file in the ROS camera calibration format."""
-    # OpenCV writes a first line and type tags that are not YAML's own.
-    text = re.sub(r"%YAML:.*|!!opencv-matrix", "", read_text(path))
-    text = text.replace("\u00a0", " ").expandtabs(2)
-    with reading(path, yaml.YAMLError, TypeError):
-        fields = _lower_keys(yaml.load(text, yaml.BaseLoader))
-        for key in ("image_width", "image_height", "camera_matrix"):
-            if key not in fields:
-                raise InputError(f"it has no {key}")
-        size = int(float(fields["image_width"])), int(float(fields["image_height"]))
-        if min(size) < 1:
-            raise InputError(f"the image size must be positive, not {size[0]}x{size[1]}")
-        if str(fields.get("distortion_model")).lower() in ("equidistant", "fisheye"):
-            raise InputError("it describes a fisheye lens: rectify the images first")
-        distortion = _numbers(fields.get("distortion_coefficients") or [])
-        return camera_from_matrix(_numbers(fields["camera_matrix"]), distortion), size
-
-
-def _lower_keys(mapping: object) -> dict:
-    return (
-        {key.lower(): value for key, value in mapping.items()} if isinstance(mapping, dict) else {}
-    )
-
-
-def _numbers(matrix: object) -> list[float]:
-    return list(np.array(_lower_keys(matrix).get("data", matrix), float).ravel())

@@ -13,14 +13,10 @@ import numpy as np
 
 from hise_ros.data.files import read_text, reading
 from hise_ros.data.pixels import read_color, read_image, to_metres
-from hise_ros.data.sources.base import (
-    Dataset,
-    Loaded,
-    camera_from_matrix,
-    find_beside,
-    read_variable,
-)
+from hise_ros.data.sources.base import Dataset, Loaded
+from hise_ros.data.sources.calibration import camera_from_matrix
 from hise_ros.data.sources.folder import Images
+from hise_ros.data.sources.splits import find_beside, read_variable
 from hise_ros.errors import InputError
 from hise_ros.settings import Reading
 from hise_ros.vision.frame import Frame
@@ -51,8 +47,8 @@ class SunRgbd(Dataset):
             listed = {
                 _official_name(Path(str(each)))
                 for each in read_variable(splits, f"all{options.split}")
-            }
-            folders = [each for each in folders if _official_name(each) in listed - {""}]
+            } - {""}
+            folders = [each for each in folders if _official_name(each) in listed]
         self._folders = {
             each.relative_to(path).as_posix() if each != path else each.name: each
             for each in folders
