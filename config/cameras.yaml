@@ -1,38 +1,38 @@
 # What each driver publishes. Topics are relative to the namespace, which camera_namespace replaces.
-# Camera info is looked for beside each image unless it is named here.
+# Of several topics, the first that has a publisher is read. Camera info is looked for beside it.
 xtion:
   namespace: camera
-  color_topic: rgb/image_raw
-  depth_topic: depth/image_raw
+  color: [rgb/image_raw]
+  depth: [depth/image_raw, depth/image]  # openni2_camera 2.2.1 dropped the first name
 kinect:
   namespace: ""
-  color_topic: image_raw
-  depth_topic: depth/image_raw
+  color: [image_raw]
+  depth: [depth/image_raw]
 kinect2:
   namespace: kinect2
-  color_topic: qhd/image_color_rect
-  depth_topic: qhd/image_depth_rect
+  color: [qhd/image_color_rect]
+  depth: [qhd/image_depth_rect]
 azure:
   namespace: ""
-  color_topic: rgb/image_raw
-  depth_topic: depth_to_rgb/image_raw
+  color: [rgb/image_raw]
+  depth: [depth_to_rgb/image_raw]
 realsense:
   namespace: camera/camera
-  color_topic: color/image_raw
-  depth_topic: aligned_depth_to_color/image_raw
+  color: [color/image_raw, color/image_rect_raw]  # a D405 may use the second
+  depth: [aligned_depth_to_color/image_raw, depth/image_rect_raw]  # without align_depth
 orbbec:
   namespace: camera
-  color_topic: color/image_raw
-  depth_topic: depth/image_raw
+  color: [color/image_raw]
+  depth: [depth/image_raw]
 zed:
   namespace: zed/zed_node
-  color_topic: rgb/color/rect/image
-  depth_topic: depth/depth_registered
+  color: [rgb/color/rect/image, rgb/image_rect_color]  # before wrapper 5.1
+  depth: [depth/depth_registered]
 oak:
   namespace: oak
-  color_topic: rgb/image_raw
-  depth_topic: stereo/image_raw
+  color: [rgb/image_raw]
+  depth: [stereo/image_raw]
 gazebo:
   namespace: rgbd_camera
-  color_topic: image
-  depth_topic: depth_image
+  color: [image]
+  depth: [depth_image]

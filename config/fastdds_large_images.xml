@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS's default shared-memory segment is smaller than one image, so frames are lost or come in
-     bursts. Set FASTRTPS_DEFAULT_PROFILES_FILE to this file for the driver and for the nodes. -->
+     bursts. Set FASTRTPS_DEFAULT_PROFILES_FILE to this file for the driver and for the nodes.
+     It uses every network interface, whatever ROS_LOCALHOST_ONLY says. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

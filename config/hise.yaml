@@ -16,6 +16,10 @@
     color_transport: "raw"
     # How depth arrives (raw, compressed, compressedDepth)
     depth_transport: "raw"
+    # Topics to try in turn while nothing publishes color/image, separated by commas
+    color_fallbacks: ""
+    # The same for depth/image
+    depth_fallbacks: ""
     # Input QoS; auto matches each publisher (auto, reliable, best_effort)
     reliability: "auto"
     # Idle until the ~/trigger service is called
@@ -68,6 +72,10 @@
     color_transport: "raw"
     # How depth arrives (raw, compressed, compressedDepth)
     depth_transport: "raw"
+    # Topics to try in turn while nothing publishes color/image, separated by commas
+    color_fallbacks: ""
+    # The same for depth/image
+    depth_fallbacks: ""
     # Input QoS; auto matches each publisher (auto, reliable, best_effort)
     reliability: "auto"
     # Idle until the ~/trigger service is called

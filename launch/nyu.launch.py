@@ -1,6 +1,6 @@
 """Play NYU Depth v2 through the nodes: source:=PATH."""
 
-from hise_ros.nodes.launching import replay_launch
+from hise_ros.nodes.launching.replay import replay_launch
 
 
 def generate_launch_description():

@@ -67,9 +67,9 @@ def test_declared_dependencies_are_exactly_those_imported():
     assert set(LIBRARIES) <= {name for _, name in outside}
 
     keys = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
-    assert keys == {key for _, key in LIBRARIES.values()} | {
-        name.replace("tf2_ros", "tf2_ros_py") for name in ros
-    }
+    ros_keys = {name.replace("tf2_ros", "tf2_ros_py") for name in ros}
+    # ros2launch is the command that runs the launch files.
+    assert keys == {key for _, key in LIBRARIES.values()} | ros_keys | {"ros2launch"}
     required = (ROOT / "setup.py").read_text().split("install_requires")[1].split("]")[0]
     assert set(re.findall(r'"([\w-]+)>=', required)) == {name for name, _ in LIBRARIES.values()}
 
@@ -98,3 +98,12 @@ def test_the_reference_is_up_to_date():
         subprocess.run([sys.executable, ROOT / "scripts/write_reference.py", "--check"]).returncode
         == 0
     )
+
+
+def test_the_two_fast_dds_profiles_differ_only_in_their_interfaces():
+    everywhere, local = (
+        ElementTree.canonicalize(from_file=ROOT / "config" / name, strip_text=True)
+        for name in ("fastdds_large_images.xml", "fastdds_large_images_localhost.xml")
+    )
+    only_loopback = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
+    assert local != everywhere == local.replace(only_loopback, "")

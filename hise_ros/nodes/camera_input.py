@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,10 +9,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from hise_ros.data.assembly import NANOSECONDS, Calibration, Capture
-from hise_ros.data.topic_names import info_beside, is_rectified, without_transport
+from hise_ros.data.assembly import NANOSECONDS, Capture
+from hise_ros.nodes.camera_stream import CameraStream
 from hise_ros.nodes.pairing import COLOR, DEPTH, Arrival, Pairer
 from hise_ros.nodes.subscription import MatchedSubscription
 from hise_ros.nodes.transforms import Transforms
@@ -37,69 +35,47 @@ class CameraInput:
     def __init__(
         self, node: Node, settings: Inputs, transforms: Transforms, deliver: Callable[[Job], None]
     ) -> None:
-        self._node, self._settings = node, settings
+        self._node, self._slop = node, settings.slop
         self._transforms, self._deliver = transforms, deliver
-        self.pairer = Pairer(settings.slop, self._on_pair)
-        self.subscriptions: dict[str, MatchedSubscription] = {}
-        self.last_heard: dict[str, float] = {}
-        self._infos: dict[str, CameraInfo] = {}
-        self._waiting: Job | None = None
-        self._first_pair: float | None = None
-        # Camera info may come only once, so it cannot wait for the kernels as the images do.
-        for name in ("color/camera_info", "depth/camera_info") if settings.use_depth else ():
-            on_info, topic = partial(self._on_info, name), self._info_topic(name)
-            self.subscriptions[name] = MatchedSubscription(
-                node, CameraInfo, topic, on_info, settings.reliability, latched=True
-            )
-
-    def _info_topic(self, name: str) -> str:
-        """Unless it is remapped itself, camera info lies beside its image, wherever that went."""
-        resolve = self._node.resolve_topic_name
-        if resolve(name) != resolve(name, only_expand=True):
-            return resolve(name)
-        image = resolve(name.replace("camera_info", "image"))
-        return info_beside(image)
+        names = ("color", "depth") if settings.use_depth else ("color",)
+        self._streams = [CameraStream(node, name, settings, self._release) for name in names]
+        self._begin_pairing()
 
     def start(self) -> None:
         """Subscribe to the images."""
-        settings = self._settings
-        streams = [
-            ("color/image", COLOR, settings.color_transport),
-            ("depth/image", DEPTH, settings.depth_transport),
-        ]
-        for name, stream, transport in streams[: 1 + settings.use_depth]:
-            topic = self._node.resolve_topic_name(name)
-            if transport != "raw" and not topic.endswith(f"/{transport}"):
-                topic += f"/{transport}"
-            kind = Image if without_transport(topic) == topic else CompressedImage
-            on_image = partial(self._on_image, name, stream)
-            self.subscriptions[name] = MatchedSubscription(
-                self._node, kind, topic, on_image, settings.reliability
-            )
+        if len(self._streams) == 1:
+            self._streams[COLOR].start(self._on_lone_color)
+        else:
+            for index, stream in enumerate(self._streams):
+                stream.start(partial(self._on_image, index))
 
     def refresh(self) -> None:
-        for subscription in self.subscriptions.values():
-            subscription.refresh()
+        for stream in self._streams:
+            if stream.refresh():
+                # What is queued came from another topic, and belongs to other camera info.
+                self._begin_pairing()
         self._release()
 
-    def missing(self, patience: float) -> list[str]:
+    def missing(self, patience: float) -> dict[str, MatchedSubscription]:
         """The inputs that hold frames up: silent images, or camera info that never came."""
-        recent = time.monotonic() - patience
-        images = [name for name in self.subscriptions if name.endswith("image")]
-        silent = [name for name in images if self.last_heard.get(name, -math.inf) < recent]
-        needs_info = self._settings.use_depth and "color/camera_info" not in self._infos
-        return silent + ["color/camera_info"] * needs_info
+        recent, color = time.monotonic() - patience, self._streams[COLOR]
+        silent = (stream for stream in self._streams if stream.last_heard < recent)
+        missing = {f"{stream.name}/image": stream.images for stream in silent}
+        if len(self._streams) > 1 and not color.calibration:
+            missing["color/camera_info"] = color.infos
+        return missing
 
-    def _on_info(self, name: str, message: CameraInfo) -> None:
-        self._infos[name] = message
-        self._release()
+    def _begin_pairing(self) -> None:
+        self.pairer = Pairer(self._slop, self._on_pair)
+        self._waiting: Job | None = None
+        self._first_pair: float | None = None
 
-    def _on_image(self, name: str, stream: int, message: Any) -> None:
-        now = self.last_heard[name] = time.monotonic()
-        if self._settings.use_depth:
-            self.pairer.add(stream, message)
-        else:
-            self._deliver(Job(Capture(message), now, now))
+    def _on_lone_color(self, message: Any) -> None:
+        now = time.monotonic()
+        self._deliver(Job(Capture(message), now, now))
+
+    def _on_image(self, stream: int, message: Any) -> None:
+        self.pairer.add(stream, message)
 
     def _on_pair(self, color: Arrival, depth: Arrival) -> None:
         times = sorted(each.received / NANOSECONDS for each in (color, depth))
@@ -108,12 +84,12 @@ class CameraInput:
 
     def _release(self) -> None:
         """Deliver the newest pair, once its calibration is there."""
-        if self._waiting is None or "color/camera_info" not in self._infos:
+        if self._waiting is None or not self._streams[COLOR].calibration:
             return
         capture = replace(
             self._waiting.capture,
-            color_calibration=self._calibration("color"),
-            depth_calibration=self._calibration("depth"),
+            color_calibration=self._streams[COLOR].calibration,
+            depth_calibration=self._streams[DEPTH].calibration,
         )
         if capture.frames_differ:
             self._transforms.listen()
@@ -128,9 +104,5 @@ class CameraInput:
     def _expects_more(self, capture: Capture) -> bool:
         if capture.frames_differ:
             return capture.depth_to_color is None or capture.depth_calibration is None
-        offered = self._node.count_publishers(self.subscriptions["depth/camera_info"].topic)
+        offered = self._node.count_publishers(self._streams[DEPTH].infos.topic)
         return capture.depth_calibration is None and offered > 0
-
-    def _calibration(self, stream: str) -> Calibration | None:
-        info = self._infos.get(f"{stream}/camera_info")
-        return info and Calibration(info, is_rectified(self.subscriptions[f"{stream}/image"].topic))

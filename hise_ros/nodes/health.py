@@ -48,7 +48,8 @@ class Health:
             self._inputs.append(time.monotonic())
 
     def note_rejected(self, problem: str) -> None:
-        self._rejected += 1
+        with self._lock:
+            self._rejected += 1
         self.warn(problem)
 
     def note_output(self, delay: float, stages: Mapping[str, float], valid_depth: float) -> None:

@@ -1,16 +1,19 @@
-"""What both proposer nodes are: a camera input, one worker, and outputs."""
+"""What both proposer nodes are: a camera input, a worker, and outputs."""
 
 from __future__ import annotations
 
+import threading
 import time
 import traceback
+from collections.abc import Callable
 
+import cv2
+import numpy as np
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from hise_ros.data.assembly import NANOSECONDS, assemble
 from hise_ros.data.messages import Header
-from hise_ros.data.sources.demo import synthetic_frame
 from hise_ros.data.topics import Result, result_topics
 from hise_ros.errors import InputError
 from hise_ros.nodes.camera_input import CameraInput, Job
@@ -23,7 +26,7 @@ from hise_ros.nodes.trigger import TriggerService
 from hise_ros.nodes.worker import Worker
 from hise_ros.settings import NODE_DEFAULTS, NODE_SETTINGS, Inputs, Pace, Selection
 from hise_ros.vision.filtering import Propose, propose_selected
-from hise_ros.vision.frame import is_measured
+from hise_ros.vision.frame import Camera, Frame, is_measured
 from hise_ros.vision.stopwatch import Stopwatch
 
 # A larger frame is shrunk as it is decoded. The proposers work at a smaller size anyway.
@@ -51,9 +54,16 @@ class PipelineNode(Node):
         self._listening_since: float | None = None
         self._last_job = 0.0
 
-    def start(self, propose: Propose) -> None:
-        self._propose = propose
-        self._worker = Worker(self._prepare, self._work, self._min_period)
+    def start(self, proposer_with: Callable[[int], Propose], threads: int) -> None:
+        """A lone frame gets all the threads. If the next comes before it is done, they overlap.
+
+        Two frames on half the threads each take longer, but leave no core idle.
+        """
+        cv2.setNumThreads(1)  # Its own pool would exceed `threads`.
+        self._propose_alone = proposer_with(threads)
+        self._propose_beside = proposer_with(threads // 2) if threads > 1 else self._propose_alone
+        self._worker = Worker(self._work, self._min_period, lanes=min(threads, 2))
+        threading.Thread(target=self._compile, daemon=True).start()
         # Simulated time may stand still, and that is when the log is needed most.
         self.create_timer(TICK, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -66,13 +76,14 @@ class PipelineNode(Node):
     def publish(self, result: Result) -> None:
         self._outputs.publish(result)
 
-    # In the worker's thread
+    # In the worker's threads
 
-    def _prepare(self) -> None:
+    def _compile(self) -> None:
         self.get_logger().info("Compiling kernels, which takes up to a minute the first time")
-        began, frame = time.monotonic(), synthetic_frame()
+        began, frame = time.monotonic(), _synthetic_frame()
         try:
-            self.warm_up(Result(Header(0, ""), frame, self._propose(frame, 100)))
+            self._propose_beside(frame, 100)
+            self.warm_up(Result(Header(0, ""), frame, self._propose_alone(frame, 100)))
         except Exception:
             self.get_logger().fatal(f"The proposer cannot run: {traceback.format_exc()}")
             self.exit_status = 1
@@ -82,9 +93,9 @@ class PipelineNode(Node):
             )
             self._warm = True
 
-    def _work(self, job: Job) -> None:
+    def _work(self, job: Job, earlier_done: threading.Event) -> None:
         try:
-            self._process(job)
+            self._process(job, earlier_done)
         except MissingOutputError as error:
             outcome = False, str(error)
             self.health.warn(outcome[1])
@@ -97,30 +108,33 @@ class PipelineNode(Node):
         if self._trigger:
             self._trigger.finish(job, *outcome)
 
-    def _process(self, job: Job) -> None:
-        capture, watch = job.capture, Stopwatch()
+    def _process(self, job: Job, earlier_done: threading.Event) -> None:
+        capture, selection, watch = job.capture, self.settings[Selection], Stopwatch()
         frame, size, doubt = assemble(capture, MAX_PIXELS)
-        valid_depth = (
-            0.0 if frame.depth is None else float(is_measured(frame.depth[::4, ::4]).mean())
-        )
+        valid_depth = self._check_depth(frame, doubt, selection)
+        watch.lap("decoding")
+        propose = self._propose_alone if earlier_done.is_set() else self._propose_beside
+        proposals = propose_selected(propose, frame, selection).at_size(size)
+        earlier_done.wait()
+        watch.take_over(proposals.timings)
+        self.publish(Result(Header(capture.stamp, capture.frame_id), frame, proposals))
+        watch.lap("publishing")
+        self.health.note_output(time.monotonic() - job.received, watch.laps, valid_depth)
+
+    def _check_depth(self, frame: Frame, doubt: str, selection: Selection) -> float:
+        """Warn of whatever is amiss with it, and return the share that is valid."""
         if doubt:
             self.health.warn(f"The 3D data may be off: {doubt}")
-        if frame.depth is not None and not valid_depth:
+        if frame.depth is None:
+            if selection.min_depth or selection.max_depth:
+                self.health.warn("min_depth and max_depth have no effect while use_depth is false")
+            return 0.0
+        share = float(is_measured(frame.depth[::4, ::4]).mean())
+        if not share:
             self.health.warn(
                 "The depth image has no valid pixels (all 0, NaN or inf), so colour alone is used"
             )
-        selection = self.settings[Selection]
-        if frame.depth is None and (selection.min_depth or selection.max_depth):
-            self.health.warn("min_depth and max_depth have no effect while use_depth is false")
-        watch.lap("decoding")
-        proposals = propose_selected(self._propose, frame, selection).at_size(size)
-        watch.lap("proposer")
-        self.publish(Result(Header(capture.stamp, capture.frame_id), frame, proposals))
-        watch.lap("publishing")
-        del watch.laps["proposer"]
-        self.health.note_output(
-            time.monotonic() - job.received, watch.laps | proposals.timings, valid_depth
-        )
+        return share
 
     def _min_period(self) -> float:
         rate = self.settings[Pace].max_rate
@@ -159,7 +173,7 @@ class PipelineNode(Node):
     def _why_no_frames(self) -> str:
         pairer = self._camera.pairer
         if missing := self._camera.missing(self.settings[Pace].patience):
-            return explain_missing(self, self._camera, missing)
+            return explain_missing(self, missing)
         if min(pairer.unpaired) < 2:
             return "No frames. Colour and depth arrive, but too rarely."
         pairer.clocks_differ = True
@@ -170,3 +184,9 @@ class PipelineNode(Node):
             f"The colour and depth stamps differ by {abs(self._camera.pairer.offset):.3f} s, "
             "so they are paired by time of arrival."
         )
+
+
+def _synthetic_frame() -> Frame:
+    """Blocks of colour and depth that reach every kernel, for compiling them ahead of real work."""
+    blocks = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
+    return Frame(blocks, 1 + blocks[..., 0] / 256, Camera(8, 8, 3.5, 2.5)).resized(64, 48)

@@ -19,7 +19,7 @@ from hise_ros.data.topics import CAMERA_TOPICS, TRUE_OVERLAY
 from hise_ros.errors import InputError
 from hise_ros.nodes.outputs import Outputs, latched_transforms
 from hise_ros.nodes.parameters import Parameters
-from hise_ros.settings import NODE_SETTINGS, Playback, Reading
+from hise_ros.settings import NODE_SETTINGS, Playback, Reading, split_names
 
 # In seconds: for discovery to reach both sides, and for the last frame's other outputs.
 SETTLING_TIME = 1.0
@@ -51,7 +51,7 @@ class PlayerNode(Node):
 
         self._changed, self._stopping = threading.Condition(), False
         self._answered: dict[str, int | None] = {}
-        for name in filter(None, map(str.strip, self._playback.wait_for.split(","))):
+        for name in split_names(self._playback.wait_for):
             topic = self.resolve_topic_name(name)
             self._answered[topic] = None
             self.create_subscription(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ class ProposalNode(PipelineNode):
         self._ignore = read_mask(Path(mask_file).expanduser()) if mask_file else None
         self._anchor = ViewAnchor(self, self._view.view_frame) if self._view.view_frame else None
         method = self.settings[Method]
-        self.start(Proposer(method.preset, method.model, method.threads))
+        self.start(partial(Proposer, method.preset, method.model), method.thread_count)
 
     def warm_up(self, result: Result) -> None:
         objects = select_objects(result.frame, result.proposals, ObjectChoice(object_threshold=0))

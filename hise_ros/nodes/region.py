@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from hise_ros.data import messages
@@ -17,7 +19,7 @@ class RegionNode(PipelineNode):
         super().__init__("region_node", "regions")
         self._mask = Outputs(self, [Topic("regions/mask", messages.IMAGE, self._chosen_mask)])
         method = self.settings[RegionMethod]
-        self.start(RegionProposer(method.preset, method.model, method.threads))
+        self.start(partial(RegionProposer, method.preset, method.model), method.thread_count)
 
     def publish(self, result: Result) -> None:
         self._mask.publish(result)

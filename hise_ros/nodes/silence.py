@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from rclpy.node import Node
 
 from hise_ros.data.topic_names import (
@@ -10,15 +12,14 @@ from hise_ros.data.topic_names import (
     looks_registered,
     without_transport,
 )
-from hise_ros.nodes.camera_input import CameraInput
 from hise_ros.nodes.subscription import MatchedSubscription
 
 SUGGESTIONS = 6
 ROLES = {"color/image": "colour", "depth/image": "depth", "color/camera_info": "camera_info"}
 
 
-def explain_missing(node: Node, camera: CameraInput, missing: list[str]) -> str:
-    reasons = [_explain(node, name, camera.subscriptions[name]) for name in missing]
+def explain_missing(node: Node, missing: Mapping[str, MatchedSubscription]) -> str:
+    reasons = [_explain(node, name, subscription) for name, subscription in missing.items()]
     if "depth/image" in missing and "color/image" not in missing:
         reasons.append("For a camera without depth, set use_depth to false.")
     return "No frames. " + " ".join(reasons)

@@ -12,6 +12,8 @@ from hise_ros.nodes.qos_events import NO_SUBSCRIPTION_EVENTS
 
 QUEUE_DEPTH = 5
 
+Policies = tuple[ReliabilityPolicy, DurabilityPolicy]
+
 
 class MatchedSubscription:
     """Best-effort loses large images, and reliable gets nothing from a best-effort publisher.
@@ -20,24 +22,23 @@ class MatchedSubscription:
     published before this subscribed, where the publisher keeps it.
     """
 
-    def __init__(
-        self,
-        node: Node,
-        kind: type,
-        topic: str,
-        callback: Callable[[Any], None],
-        reliability: str,
-        latched: bool = False,
-    ) -> None:
-        self.topic, self.kind = topic, kind
-        self._node, self._callback = node, callback
-        self._reliability, self._latched = reliability, latched
+    def __init__(self, node: Node, reliability: str, latched: bool = False) -> None:
+        self._node, self._reliability, self._latched = node, reliability, latched
         self._subscription: Any = None
         self._policies = ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE
-        self.refresh()
+        self.topic = ""
+
+    def subscribe(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+        """In place of any earlier topic."""
+        self.kind, self.topic, self._callback = kind, topic, callback
+        self._connect(self._wanted_policies())
 
     def refresh(self) -> None:
         """Subscribe anew if the publishers now offer something else."""
+        if self.topic and (policies := self._wanted_policies()) != self._policies:
+            self._connect(policies)
+
+    def _wanted_policies(self) -> Policies:
         offers = [each.qos_profile for each in self._node.get_publishers_info_by_topic(self.topic)]
         reliability, durability = self._policies
         if offers:
@@ -51,11 +52,13 @@ class MatchedSubscription:
             )
         if self._reliability != "auto":
             reliability = ReliabilityPolicy[self._reliability.upper()]
-        if self._subscription is None or (reliability, durability) != self._policies:
-            if self._subscription is not None:
-                self._node.destroy_subscription(self._subscription)
-            self._policies = reliability, durability
-            qos = QoSProfile(depth=QUEUE_DEPTH, reliability=reliability, durability=durability)
-            self._subscription = self._node.create_subscription(
-                self.kind, self.topic, self._callback, qos, event_callbacks=NO_SUBSCRIPTION_EVENTS
-            )
+        return reliability, durability
+
+    def _connect(self, policies: Policies) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        reliability, durability = self._policies = policies
+        qos = QoSProfile(depth=QUEUE_DEPTH, reliability=reliability, durability=durability)
+        self._subscription = self._node.create_subscription(
+            self.kind, self.topic, self._callback, qos, event_callbacks=NO_SUBSCRIPTION_EVENTS
+        )

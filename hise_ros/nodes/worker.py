@@ -1,4 +1,4 @@
-"""One thread that always works on the newest frame."""
+"""Worker threads that always take the newest frame, and finish frames in the order taken."""
 
 from __future__ import annotations
 
@@ -16,22 +16,26 @@ STOP_TIMEOUT = 1.0
 class Worker(Generic[Item]):
     """An item that is still waiting when the next one comes is dropped and counted.
 
-    `prepare` runs once, first. `min_period` gives the least time between two starts of `work`.
+    Each of `lanes` threads calls `work` with an item, and with an event that is set once all
+    earlier items are done. `min_period` gives the least time between two starts of `work`.
     """
 
     def __init__(
         self,
-        prepare: Callable[[], None],
-        work: Callable[[Item], None],
+        work: Callable[[Item, threading.Event], None],
         min_period: Callable[[], float],
+        lanes: int,
     ) -> None:
-        self._prepare, self._work, self._min_period = prepare, work, min_period
+        self._work, self._min_period = work, min_period
         self._changed = threading.Condition()
         self._newest: Item | None = None
+        self._last_start = -math.inf
         self._stopping = False
         self.dropped = 0
-        self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
-        self._thread.start()
+        self._last_done = threading.Event()
+        self._last_done.set()
+        for _ in range(lanes):
+            threading.Thread(target=self._run, name="worker", daemon=True).start()
 
     def offer(self, item: Item) -> None:
         with self._changed:
@@ -42,22 +46,28 @@ class Worker(Generic[Item]):
     def stop(self) -> None:
         with self._changed:
             self._stopping = True
-            self._changed.notify()
-        self._thread.join(STOP_TIMEOUT)
+            self._changed.notify_all()
+        self._last_done.wait(STOP_TIMEOUT)
 
     def _run(self) -> None:
-        self._prepare()
-        started = -math.inf
-        while (item := self._next(started)) is not None:
-            started = time.monotonic()
-            self._work(item)
+        while True:
+            with self._changed:
+                item = self._take()
+                if item is None:
+                    return
+                earlier_done, done = self._last_done, threading.Event()
+                self._last_done = done
+            self._work(item, earlier_done)
+            earlier_done.wait()
+            done.set()
 
-    def _next(self, started: float) -> Item | None:
-        with self._changed:
-            while not self._stopping:
-                early = started + self._min_period() - time.monotonic()
-                if self._newest is not None and early <= 0:
-                    item, self._newest = self._newest, None
-                    return item
-                self._changed.wait(early if early > 0 else None)
+    def _take(self) -> Item | None:
+        """The newest item as soon as it may start, or None once stopped."""
+        while not self._stopping:
+            early = self._last_start + self._min_period() - time.monotonic()
+            if self._newest is not None and early <= 0:
+                item, self._newest = self._newest, None
+                self._last_start = time.monotonic()
+                return item
+            self._changed.wait(early if early > 0 else None)
         return None

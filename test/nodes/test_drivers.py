@@ -111,6 +111,38 @@ def test_a_driver_works_with_no_further_options(rig, camera, proposer):
     assert np.nanstd(cloud["x"]) == pytest.approx(x[measured].std(), rel=0.05)
 
 
+@pytest.mark.parametrize(
+    ("camera", "color_topic", "depth_topic"),
+    [
+        ("xtion", "/camera/rgb/image_raw", "/camera/depth/image"),
+        ("realsense", "/camera/camera/color/image_rect_raw", "/camera/camera/depth/image_rect_raw"),
+        ("zed", "/zed/zed_node/rgb/image_rect_color", "/zed/zed_node/depth/depth_registered"),
+    ],
+)
+def test_a_driver_s_other_topic_names(rig, camera, color_topic, depth_topic, frame, proposer):
+    own = camera_fields(frame)
+    fields = {
+        color_topic.rpartition("/")[0] + "/camera_info": own["color/camera_info"],
+        color_topic: own["color/image"],
+        depth_topic: own["depth/image"],
+    }
+    rig.launch("camera", camera=camera)
+    rig.listen("proposals")
+    assert np.allclose(boxes_of(rig.result(fields)), proposer(frame, 100).boxes)
+
+
+def test_a_fallback_gives_way_once_the_usual_topic_is_published(rig, frame, proposer):
+    usual = camera_fields(frame)
+    spare = {topic: usual[topic] for topic in ("color/image", "color/camera_info")}
+    spare["spare/depth"] = depth_as(np.ones_like(frame.depth), "32FC1")
+    node = rig.start(depth_fallbacks="spare/depth")
+    rig.listen("proposals")
+    flat = boxes_of(rig.result(spare))
+    rig.until(lambda: "Reading /depth/image" in node.log, lambda: rig.send(spare | usual))
+    found = boxes_of(rig.result(spare | usual))
+    assert np.allclose(found, proposer(frame, 100).boxes) and not np.allclose(found, flat)
+
+
 @pytest.mark.parametrize("depth_transport", ["compressedDepth", "compressed"])
 def test_compressed_images_give_the_same_boxes(rig, depth_transport, frame, proposer):
     rig.start(color_transport="compressed", depth_transport=depth_transport)

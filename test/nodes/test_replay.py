@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import yaml
@@ -80,5 +82,19 @@ def test_a_source_without_depth_plays(rig, tmp_path):
         rig.listen("proposals"),
         rig.launch("replay", source="frames/color/frame1.png"),
     )
+    rig.until(lambda: process.popen.poll() is not None)
+    assert process.popen.returncode == 0 and len(results) == 1
+
+
+def test_launching_needs_none_of_the_nodes_libraries(rig):
+    """`ros2 launch` runs under the system's Python, which may lack them."""
+    code = (
+        "import runpy, sys; sys.argv.pop(0);"
+        "sys.modules.update(dict.fromkeys(['numba', 'onnxruntime', 'rosbags', 'cv2', 'skimage']));"
+        "runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    write_folder(rig.folder / "frames", 1)
+    launch = [ROOT / "scripts/run_launch.py", "replay.launch.py", "source:=frames"]
+    results, process = rig.listen("proposals"), rig.spawn([sys.executable, "-c", code, *launch])
     rig.until(lambda: process.popen.poll() is not None)
     assert process.popen.returncode == 0 and len(results) == 1

@@ -15,6 +15,7 @@ from support.images import depth_as
 from support.ros import ROOT, boxes_of, camera_fields, message_from, seconds_of
 
 import hise_ros
+from hise_ros import Frame
 from hise_ros.nodes.pairing import COLOR, DEPTH, Pairer
 
 
@@ -67,7 +68,8 @@ def test_qos_follows_a_driver_that_restarts(rig, either, fields):
 
 
 def test_large_best_effort_images_with_the_shipped_profile(rig):
-    profile = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(ROOT / "config/fastdds_large_images.xml")}
+    file = ROOT / "config/fastdds_large_images_localhost.xml"
+    profile = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(file)}
     node = rig.start(reliability="best_effort", environment=profile)
     player = rig.start("player_node", environment=profile)
     rig.until(lambda: player.popen.poll() is not None)
@@ -135,6 +137,24 @@ def test_old_frames_are_dropped_and_counted(rig, fields):
     assert {each.key: float(each.value) for each in diagnostics[-1].status[0].values}[
         "dropped frames"
     ] >= 5
+
+
+def test_frames_that_overlap_come_out_in_order_with_their_own_boxes(rig, frame, proposer):
+    small = frame.resized(160, 120)
+    views = [small, Frame(small.color[:, ::-1], small.depth[:, ::-1], small.camera)]
+    rig.start(threads=2)
+    results, sent = rig.listen("proposals"), {}
+    rig.result(camera_fields(views[0]))
+    rig.spin(0.5)
+    results.clear()
+    for number in range(60):
+        rig.send(camera_fields(views[number % 2]))
+        sent[round(rig.clock, 6)] = number % 2
+        rig.spin(0.01)
+    rig.until(lambda: results and seconds_of(results[-1]) == max(sent), timeout=20)
+    stamps, expected = list(map(seconds_of, results)), [proposer(each, 100).boxes for each in views]
+    assert stamps == sorted(set(stamps))
+    assert all(np.allclose(boxes_of(each), expected[sent[seconds_of(each)]]) for each in results)
 
 
 def test_parameters_change_while_it_runs(rig, either, fields):
