@@ -12,6 +12,8 @@ from hise_ros.data.batch import Batch
 from hise_ros.evaluation.metrics import Matches, match_proposals
 from hise_ros.settings import usable_cores
 
+SIZES = ((320, 240), (640, 480), (1280, 720), (2048, 1536))
+
 
 def parser(about):
     options = ArgumentParser(description=about)
@@ -25,7 +27,10 @@ def frames(path):
 
 def over_split(path, job, title, split="test"):
     """Run a job on each sample, one on each core."""
-    return list(Batch(open_source(path, Reading(split=split)), usable_cores()).map(job, title))
+    batch = Batch(open_source(path, Reading(split=split)), usable_cores())
+    outcomes = list(batch.map(job, title))
+    assert not batch.failed, batch.summary
+    return outcomes
 
 
 def matches_of(path, propose, title):

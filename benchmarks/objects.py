@@ -14,7 +14,7 @@ from hise_ros.evaluation.metrics import Tally, tally_objects
 from hise_ros.evaluation.report import markdown
 from hise_ros.vision.frame import resize_nearest
 from hise_ros.vision.geometry import organised_cloud
-from hise_ros.vision.graph import overlap_table
+from hise_ros.vision.graph import overlap_ious, overlap_table
 from hise_ros.vision.truth import Kind
 
 STEP = 4
@@ -114,7 +114,7 @@ def kept_ids(first, second, step):
         len(before) + 1,
         after.labels[y[seen].astype(int), x[seen].astype(int)],
     )
-    ious = shared / np.maximum(shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared, 1)
+    ious = overlap_ious(shared, shared.sum(axis=0))
     return [before.ids[i] == after.ids[j] for i, j in np.argwhere(ious[1:, 1:] > 0.5)]
 
 

@@ -48,59 +48,42 @@ def calibration_rows(scores, ious):
             ]
 
 
-def main(data, model):
-    nyu, default = data / "nyu", Proposer("default", model, threads=1)
-
-    def job(sample):
-        found = default(sample.frame)
-        ious = iou_table(found.boxes, sample.truth.boxes(True)[1]).max(axis=1, initial=0)
-        return match_proposals(sample.truth, found), found.scores, ious
-
-    matches, scores, ious = zip(*over_split(nyu, job, "default"), strict=True)
-    matches = Matches.pooled(matches)
-    rows = [row("default", matches)]
-    rows += [
-        row(preset, matches_of(nyu, Proposer(preset, model, 1), preset))
-        for preset in ("fast", "paper")
-    ]
-
-    holes = [
-        (~is_measured(frame.depth)).view(np.uint8) for frame in frames(data / "kinect_sequence")
-    ]
-    holed = over_split(
-        nyu, lambda each: match_proposals(each.truth, default(with_holes(each, holes))), "holes"
-    )
-    rows.append(row("default, holes and shadows", Matches.pooled(holed)))
-    rows.append(
-        row(
-            "default, no depth",
-            matches_of(nyu, lambda frame: default(Frame(frame.color)), "no depth"),
-        )
-    )
-
-    plain, rng = (
-        [(each.frame, each.truth) for each in table_top_test(data)],
-        np.random.default_rng(0),
-    )
-    scenes = {"table tops": plain}
+def table_top_rows(data, propose):
+    plain = [(each.frame, each.truth) for each in table_top_test(data)]
+    scenes, rng = {"table tops": plain}, np.random.default_rng(0)
     for count in PASTED:
         pasted = [add_clutter(each, plain, count, rng) for each in plain]
         scenes[f"table tops, {count} more pasted in"] = pasted
     for name, examples in scenes.items():
-        rows.append(
-            row(
-                f"default, {name}",
-                Matches.pooled(match_proposals(truth, default(frame)) for frame, truth in examples),
-            )
-        )
-    rows += [row(f"default, {name} px", part) for name, part in by_size(matches).items()]
+        matches = (match_proposals(truth, propose(frame)) for frame, truth in examples)
+        yield row(f"default, {name}", Matches.pooled(matches))
+
+
+def main(data, model):
+    nyu, default = data / "nyu", Proposer("default", model, threads=1)
+    holes = [(~is_measured(each.depth)).view(np.uint8) for each in frames(data / "kinect_sequence")]
+
+    def scored(sample):
+        found = default(sample.frame)
+        ious = iou_table(found.boxes, sample.truth.boxes(objects_only=True)[1])
+        return match_proposals(sample.truth, found), found.scores, ious.max(axis=1, initial=0)
+
+    def holed(sample):
+        return match_proposals(sample.truth, default(with_holes(sample, holes)))
+
+    matches, scores, ious = zip(*over_split(nyu, scored, "default"), strict=True)
+    matches = Matches.pooled(matches)
+    rows = [
+        row("default", matches),
+        *(row(name, matches_of(nyu, Proposer(name, model, 1), name)) for name in ("fast", "paper")),
+        row("default, holes and shadows", Matches.pooled(over_split(nyu, holed, "holes"))),
+        row("default, no depth", matches_of(nyu, lambda it: default(Frame(it.color)), "no depth")),
+        *table_top_rows(data, default),
+        *(row(f"default, {name} px", part) for name, part in by_size(matches).items()),
+    ]
     print(markdown(["", "AR@10", "AR@100", "AR@1000", "Coverage@100", "Coverage@1000"], rows))
-    print(
-        markdown(
-            ["Scores", "Proposals", "Mean score", "Mean IoU"],
-            calibration_rows(np.concatenate(scores), np.concatenate(ious)),
-        )
-    )
+    calibration = calibration_rows(np.concatenate(scores), np.concatenate(ious))
+    print(markdown(["Scores", "Proposals", "Mean score", "Mean IoU"], calibration))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from skimage.segmentation import felzenszwalb
 from hise_ros import RegionProposer
 from hise_ros.evaluation.report import markdown
 from hise_ros.regions.proposer import RECIPES
-from hise_ros.vision.graph import overlap_table
+from hise_ros.vision.graph import overlap_ious, overlap_table
 
 COUNT = 750
 VARIANTS = {
@@ -29,11 +29,7 @@ def felzenszwalb_ious(sample):
     for scale, size in FELZENSZWALB:
         labels = felzenszwalb(sample.frame.color, scale, min_size=size)
         shared = overlap_table(labels, labels.max() + 1, truth.instances)
-        ious.append(
-            (shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared))[
-                :, truth.boxes()[0]
-            ]
-        )
+        ious.append(overlap_ious(shared, shared.sum(axis=0))[:, truth.boxes()[0]])
     ious = np.vstack(ious)
     return np.stack([ious[:100].max(axis=0), ious[:COUNT].max(axis=0)]), min(len(ious), COUNT)
 

@@ -3,13 +3,12 @@
 from functools import partial
 
 import numpy as np
-from common import frames, parser, seconds, selective_search
+from common import SIZES, frames, parser, seconds, selective_search
 
 from hise_ros import Proposer, RegionProposer, Tracker, select_objects
 from hise_ros.evaluation.report import markdown
 
 ROUNDS = 5
-SIZES = ((320, 240), (640, 480), (1280, 720), (2048, 1536), (4096, 3072))
 
 
 def side_by_side(sequence, methods):
@@ -18,9 +17,9 @@ def side_by_side(sequence, methods):
     for part in np.array_split(np.array(sequence), ROUNDS):
         baseline += [seconds(selective_search, frame) for frame in part[:2]]
         for name, propose in methods.items():
-            stages.setdefault(name, []).append(propose(part[0]).timings)
+            propose(part[0])  # Warms the caches
             times[name] += [seconds(propose, frame) for frame in part]
-            stages[name][-1] = propose(part[-1]).timings
+            stages.setdefault(name, []).append(propose(part[-1]).timings)
     reference = np.median(baseline)
     rows = [["Selective Search, fast", f"{1000 * reference:.0f}", f"{1 / reference:.1f}", "1", ""]]
     for name, each in times.items():
@@ -45,7 +44,7 @@ def by_size(sequence, methods):
         return f"{1000 * np.median([seconds(function, each) for each in inputs]):.1f}"
 
     rows = []
-    for size in SIZES:
+    for size in (*SIZES, (4096, 3072)):
         resized = [frame.resized(*size) for frame in sequence[:8]]
         found, tracker = {frame: methods["default"](frame, 100) for frame in resized}, Tracker()
         jobs = [
