@@ -16,6 +16,7 @@ from hise_ros.data.assembly import NANOSECONDS, assemble
 from hise_ros.data.messages import Header
 from hise_ros.data.topics import Result, result_topics
 from hise_ros.errors import InputError
+from hise_ros.nodes.bursts import BurstWatch
 from hise_ros.nodes.camera_input import CameraInput, Job
 from hise_ros.nodes.health import Health
 from hise_ros.nodes.outputs import Outputs
@@ -47,6 +48,7 @@ class PipelineNode(Node):
         self.exit_status: int | None = None
         self.settings = Parameters(self, NODE_SETTINGS[name], **NODE_DEFAULTS.get(name, {}))
         self.health, self.transforms = Health(self), Transforms(self)
+        self._bursts = BurstWatch(self)
         self._outputs = Outputs(self, result_topics(topic))
         self._camera = CameraInput(self, self.settings[Inputs], self.transforms, self._on_job)
         self._trigger = TriggerService(self) if self.settings[Inputs].on_demand else None
@@ -145,6 +147,7 @@ class PipelineNode(Node):
     def _on_job(self, job: Job) -> None:
         self._last_job = time.monotonic()
         self.health.note_input()
+        self._bursts.note(job.received)
         if job.capture.stamp < self._last_stamp:
             self.transforms.forget()
         self._last_stamp = job.capture.stamp

@@ -76,6 +76,23 @@ def test_large_best_effort_images_with_the_shipped_profile(rig):
     assert "Played 1 frames, 0 failed" in player.log and "XMLPARSER" not in node.log
 
 
+def test_bursts_are_explained_once(rig, frame):
+    node = rig.start(use_depth="false", environment={"RMW_IMPLEMENTATION": "rmw_fastrtps_cpp"})
+    tiny = {"color/image": camera_fields(frame.resized(16, 12))["color/image"]}
+    rig.listen("proposals")
+    rig.result(tiny)
+    assert "bursts" not in node.log
+
+    def burst():
+        for _ in range(4):
+            rig.send(tiny)
+
+    rig.until(lambda: "fastdds_large_images.xml" in node.log, burst, timeout=30)
+    burst()
+    rig.result(tiny)
+    assert node.log.count("bursts") == 1
+
+
 def test_stamps_that_jump_back_or_never_meet(rig, either, fields):
     node = rig.start(either[0], patience=0.5)
     results = rig.listen(either[1])
