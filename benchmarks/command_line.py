@@ -15,7 +15,7 @@ from hise_ros import Proposer
 from hise_ros.evaluation.report import markdown
 
 SHORT = 50
-FEW, MANY = 10, 80
+FEW, MANY = 10, 160
 
 
 def python(*arguments):
@@ -29,6 +29,10 @@ def python(*arguments):
 
 def hise(command):
     return python("-m", "hise_ros", *command.split())
+
+
+def compile_for(command):
+    hise(f"{command} --overwrite")
 
 
 def rate_and_memory(command, few, many):
@@ -80,7 +84,7 @@ def by_length(source, usual, longest):
         ("regions folder{0} --out out.json", usual),
         ("objects folder{0} --out out.json", usual),
     ):
-        hise(f"{command.format(SHORT)} --overwrite")  # Compiles
+        compile_for(command.format(SHORT))
         in_python = 1 / np.median([seconds(proposer, frame) for frame in sequence])
         rate, *memory = rate_and_memory(command, SHORT, count)
         share = f"{rate / in_python:.0%}" if command.startswith("propose") else ""
@@ -97,6 +101,7 @@ def by_size(source):
             repeat(Path(name), Path(f"{name}_{count}"), count)
 
     def row(command, output="--out out.json"):
+        compile_for(f"{command} {names[0]}_{FEW} {output}")
         timed = (rate_and_memory(f"{command} {name}_{{0}} {output}", FEW, MANY) for name in names)
         return [command, *(f"{rate:.0f}, {memory:.0f}" for rate, _, memory in timed)]
 

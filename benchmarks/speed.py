@@ -40,11 +40,7 @@ def side_by_side(sequence, methods):
 
 
 def by_size(sequence, methods):
-    def median(function, inputs):
-        return f"{1000 * np.median([seconds(function, each) for each in inputs]):.1f}"
-
-    rows = []
-    for size in (*SIZES, (4096, 3072)):
+    def jobs_for(size):
         resized = [frame.resized(*size) for frame in sequence[:8]]
         found, tracker = {frame: methods["default"](frame, 100) for frame in resized}, Tracker()
         jobs = [
@@ -53,16 +49,20 @@ def by_size(sequence, methods):
                 for name in ("default", "regions, default")
                 for n in (10, 5000)
             ),
-            lambda frame, found=found, tracker=tracker: tracker(
-                frame, select_objects(frame, found[frame])
-            ),
+            lambda frame: tracker(frame, select_objects(frame, found[frame])),
         ]
-        rows.append(["{}x{}".format(*size), *(median(job, resized) for job in jobs)])
-    print(
-        markdown(
-            ["Frame", "10 proposals", "5000", "10 regions", "5000", "Objects and tracking"], rows
-        )
-    )
+        return [[partial(job, frame) for job in jobs] for frame in resized]
+
+    sizes = (*SIZES, (4096, 3072))
+    # Frame by frame, so that all sizes and jobs take turns.
+    turns = list(zip(*map(jobs_for, sizes), strict=True))
+    times = np.median(np.vectorize(seconds)(turns * ROUNDS), axis=0)
+    rows = [
+        ["{}x{}".format(*size), *(f"{1000 * each:.1f}" for each in row)]
+        for size, row in zip(sizes, times, strict=True)
+    ]
+    columns = ["Frame", "10 proposals", "5000", "10 regions", "5000", "Objects and tracking"]
+    print(markdown(columns, rows))
 
 
 if __name__ == "__main__":
