@@ -31,13 +31,10 @@ def hise(command):
     return python("-m", "hise_ros", *command.split())
 
 
-def compile_for(command):
-    hise(f"{command} --overwrite")
-
-
 def rate_and_memory(command, few, many):
     """The rate leaves out start-up. `command` has {0} where the number of frames goes."""
-    short, long = (hise(f"{command.format(count)} --overwrite") for count in (few, many))
+    # The first run may compile kernels.
+    _, short, long = (hise(f"{command.format(count)} --overwrite") for count in (few, few, many))
     return (many - few) / (long[0] - short[0]), short[1], long[1]
 
 
@@ -84,7 +81,6 @@ def by_length(source, usual, longest):
         ("regions folder{0} --out out.json", usual),
         ("objects folder{0} --out out.json", usual),
     ):
-        compile_for(command.format(SHORT))
         in_python = 1 / np.median([seconds(proposer, frame) for frame in sequence])
         rate, *memory = rate_and_memory(command, SHORT, count)
         share = f"{rate / in_python:.0%}" if command.startswith("propose") else ""
@@ -101,7 +97,6 @@ def by_size(source):
             repeat(Path(name), Path(f"{name}_{count}"), count)
 
     def row(command, output="--out out.json"):
-        compile_for(f"{command} {names[0]}_{FEW} {output}")
         timed = (rate_and_memory(f"{command} {name}_{{0}} {output}", FEW, MANY) for name in names)
         return [command, *(f"{rate:.0f}, {memory:.0f}" for rate, _, memory in timed)]
 

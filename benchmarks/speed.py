@@ -56,7 +56,8 @@ def by_size(sequence, methods):
     sizes = (*SIZES, (4096, 3072))
     # Frame by frame, so that all sizes and jobs take turns.
     turns = list(zip(*map(jobs_for, sizes), strict=True))
-    times = np.median(np.vectorize(seconds)(turns * ROUNDS), axis=0)
+    laps = [[[seconds(job) for job in jobs] for jobs in turn] for turn in turns * ROUNDS]
+    times = np.median(laps, axis=0)
     rows = [
         ["{}x{}".format(*size), *(f"{1000 * each:.1f}" for each in row)]
         for size, row in zip(sizes, times, strict=True)
