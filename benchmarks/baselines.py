@@ -14,7 +14,7 @@ from hise_ros.evaluation.metrics import Matches, match
 from hise_ros.evaluation.report import markdown
 from hise_ros.hise.edge_boxes import thin_edges
 from hise_ros.hise.model import Model
-from hise_ros.settings import PRESETS
+from hise_ros.settings.method import PRESETS
 from hise_ros.vision.cues import CueDetector
 from hise_ros.vision.grid import make_grid
 from hise_ros.vision.proposals import to_frame_pixels

@@ -5,13 +5,13 @@ import struct
 
 import numpy as np
 
-from hise_ros.data import messages
-from hise_ros.data.pixels import as_millimetres_if_exact
+from hise_ros.camera.pixels import as_millimetres_if_exact
+from hise_ros.results import camera_messages, messages, serialising
 
 RATE = 30
 FAULT_EVERY = 5 * RATE
 JUMP_EVERY = 60 * RATE
-HEADER = messages.Header(0, "optical")
+HEADER = serialising.Header(0, "optical")
 INFO, DEPTH, COLOR = "color/camera_info", "depth/image", "color/image"
 
 
@@ -27,7 +27,7 @@ def camera(frames, with_faults):
 
 def _messages(frame):
     return {
-        INFO: messages.camera_info(HEADER, frame.camera, frame.width, frame.height),
+        INFO: camera_messages.camera_info(HEADER, frame.camera, frame.width, frame.height),
         DEPTH: messages.image(HEADER, as_millimetres_if_exact(frame.depth)),
         COLOR: messages.image(HEADER, frame.color),
     }

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from hise_ros import Reading, open_source
-from hise_ros.data.batch import Batch
+from hise_ros.batch.threads import Batch
 from hise_ros.evaluation.metrics import Matches, match_proposals
-from hise_ros.settings import usable_cores
+from hise_ros.settings.method import usable_cores
 
 SIZES = ((320, 240), (640, 480), (1280, 720), (2048, 1536))
 

@@ -17,18 +17,20 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rosidl_runtime_py.utilities import get_message
 
-from hise_ros.data import messages
-from hise_ros.data.topics import CAMERA_TOPICS, OBJECT_TOPICS, result_topics
-from hise_ros.nodes.markers import Markers
+from hise_ros.camera import message_types
+from hise_ros.nodes.output.markers import Markers
 from hise_ros.nodes.qos_events import NO_PUBLISHER_EVENTS
+from hise_ros.results.camera_topics import CAMERA_TOPICS
+from hise_ros.results.object_topics import OBJECT_TOPICS
+from hise_ros.results.topics import result_topics
 
 TOPICS = (
     *(*CAMERA_TOPICS, *OBJECT_TOPICS, Markers().topic),
     *(*result_topics("proposals"), *result_topics("regions")),
 )
 KINDS = {topic.name: get_message(topic.kind) for topic in TOPICS} | {
-    "points": get_message(messages.POINT_CLOUD),
-    "regions/mask": get_message(messages.IMAGE),
+    "points": get_message(message_types.POINT_CLOUD),
+    "regions/mask": get_message(message_types.IMAGE),
 }
 
 
@@ -53,7 +55,7 @@ class Rig:
 
     def on_result(self, message):
         self.times.append(time.monotonic())
-        self.delays.append(1000 * (self.times[-1] - self.sent[messages.stamp_in(message)]))
+        self.delays.append(1000 * (self.times[-1] - self.sent[message_types.stamp_in(message)]))
 
     def on_report(self, report):
         self.reports.append({each.key: float(each.value) for each in report.status[0].values})

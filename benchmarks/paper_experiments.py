@@ -16,12 +16,12 @@ from hise_ros.hise.paper_ranking import rank_as_in_paper
 from hise_ros.hise.pool import gather
 from hise_ros.hise.recipe import RECIPES
 from hise_ros.hise.scene import analyse
-from hise_ros.hise.training.classifiers import fit_tree, labelled_root
-from hise_ros.settings import usable_cores
+from hise_ros.runtime.stopwatch import Stopwatch
+from hise_ros.runtime.workers import start_workers
+from hise_ros.settings.method import usable_cores
+from hise_ros.training.classifiers import fit_tree, labelled_root
 from hise_ros.vision.cues import CueDetector
 from hise_ros.vision.proposals import to_frame_pixels
-from hise_ros.vision.stopwatch import Stopwatch
-from hise_ros.vision.workers import start_workers
 
 TRAINING_FRAMES = 60
 PAPER = RECIPES["paper"]

@@ -7,7 +7,7 @@ from common import frames, matches_of, over_split, parser, table_top_test
 from hise_ros import Frame, Proposer
 from hise_ros.evaluation.metrics import Matches, match_proposals
 from hise_ros.evaluation.report import by_size, markdown
-from hise_ros.hise.training.augment import add_clutter
+from hise_ros.training.augment import add_clutter
 from hise_ros.vision.boxes import iou_table
 from hise_ros.vision.frame import is_measured, resize_nearest
 

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from hise_ros.objects.selection import select_objects
     from hise_ros.objects.tracking import Tracker
     from hise_ros.regions.proposer import RegionProposer
-    from hise_ros.settings import ObjectChoice, Reading
+    from hise_ros.settings.camera import Reading
+    from hise_ros.settings.objects import ObjectChoice
     from hise_ros.vision.frame import Camera, Frame
     from hise_ros.vision.proposals import Proposals
 
@@ -35,11 +36,11 @@ _MODULES = {
     "Camera": "vision.frame",
     "Frame": "vision.frame",
     "InputError": "errors",
-    "ObjectChoice": "settings",
+    "ObjectChoice": "settings.objects",
     "Objects": "objects.objects",
     "Proposals": "vision.proposals",
     "Proposer": "hise.proposer",
-    "Reading": "settings",
+    "Reading": "settings.camera",
     "RegionProposer": "regions.proposer",
     "Tracker": "objects.tracking",
     "open_source": "data.sources.recognise",

@@ -9,8 +9,8 @@ import rclpy
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
-from hise_ros.data.encodings import decode_color
-from hise_ros.data.pixels import write_color
+from hise_ros.camera.encodings import decode_color
+from hise_ros.camera.pixels import write_color
 
 
 def main(folder: Path) -> None:

@@ -5,8 +5,8 @@ import sys
 import textwrap
 from pathlib import Path
 
-from hise_ros import settings
 from hise_ros.evaluation.report import markdown
+from hise_ros.settings.nodes import NODE_DEFAULTS, NODE_SETTINGS
 
 ROOT = Path(__file__).resolve().parents[1]
 INTRODUCTION = """# Parameters
@@ -14,18 +14,16 @@ INTRODUCTION = """# Parameters
 Each of these is a ROS parameter and a launch argument. Those that apply to a command are options
 too, with dashes: `max_proposals` is `--max-proposals`. *Live* ones can change while a node runs.
 [config/hise.yaml](../config/hise.yaml) is a parameter file to copy and pass as `params_file`.
-`scripts/write_reference.py` writes both from `hise_ros/settings.py`.
+`scripts/write_reference.py` writes both from `hise_ros/settings/`.
 """
 
 
 def declared(node):
-    for group in settings.NODE_SETTINGS[node]:
+    for group in NODE_SETTINGS[node]:
         for each in group.describe():
             yield (
                 group,
-                each._replace(
-                    default=settings.NODE_DEFAULTS.get(node, {}).get(each.name, each.default)
-                ),
+                each._replace(default=NODE_DEFAULTS.get(node, {}).get(each.name, each.default)),
             )
 
 
@@ -36,7 +34,7 @@ def allowed(setting):
 
 
 def reference():
-    nodes = {node: list(declared(node)) for node in settings.NODE_SETTINGS}
+    nodes = {node: list(declared(node)) for node in NODE_SETTINGS}
     others = [each for _, each in nodes["region_node"]]
     shared = [(group, each) for group, each in nodes["proposal_node"] if each in others]
     sections = {"proposal_node and region_node": shared}

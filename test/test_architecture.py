@@ -8,14 +8,17 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from hise_ros.settings import NODE_DEFAULTS, NODE_SETTINGS
+from hise_ros.settings.nodes import NODE_DEFAULTS, NODE_SETTINGS
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "settings"},
+    {"runtime"},
     {"vision"},
-    {"hise", "regions"},
-    {"data", "evaluation", "objects"},
+    {"hise", "regions", "camera"},
+    {"data", "objects"},
+    {"results", "evaluation"},
+    {"batch", "training"},
     {"nodes", "cli"},
 ]
 # For each library that inference imports: its name in setup.py and its rosdep key.
@@ -61,7 +64,7 @@ def test_declared_dependencies_are_exactly_those_imported():
         for home, name in imports()
         if name[0] not in {*sys.stdlib_module_names, "hise_ros"}
     ]
-    assert {home[:2] for home, name in outside if name in TRAINING} == {("hise", "training")}
+    assert {home[0] for home, name in outside if name in TRAINING} == {"training"}
     ros = {name for _, name in outside} - {*LIBRARIES, *TRAINING, "pycocotools"}
     assert {home[0] for home, name in outside if name in ros} == {"nodes"}
     assert set(LIBRARIES) <= {name for _, name in outside}

@@ -11,7 +11,7 @@ from support.scenes import THREE_BOXES, render
 
 from hise_ros import Camera, Frame, InputError, Proposer, RegionProposer, select_objects
 from hise_ros.evaluation.metrics import match_proposals
-from hise_ros.settings import Selection
+from hise_ros.settings.method import Selection
 from hise_ros.vision.boxes import iou_table
 from hise_ros.vision.filtering import propose_selected
 from hise_ros.vision.truth import Truth

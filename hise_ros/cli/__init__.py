@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from hise_ros.cli.options import parse
+from hise_ros.cli.arguments import parse
 from hise_ros.errors import InputError
 
 SOME_FRAMES_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

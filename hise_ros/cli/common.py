@@ -11,14 +11,15 @@ from pathlib import Path
 
 import cv2
 
+from hise_ros.batch.threads import Batch
 from hise_ros.cli.options import settings_from
-from hise_ros.data.batch import Batch
 from hise_ros.data.sources.base import NoSplitError, Sample, Source
 from hise_ros.data.sources.recognise import open_source
 from hise_ros.errors import InputError
 from hise_ros.hise.proposer import Proposer
 from hise_ros.regions.proposer import RegionProposer
-from hise_ros.settings import Reading, Selection, usable_cores
+from hise_ros.settings.camera import Reading
+from hise_ros.settings.method import Selection, usable_cores
 from hise_ros.vision.filtering import propose_selected
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.proposals import Proposals

@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 
 from hise_ros.cli.common import batch_from, finish, source_from
-from hise_ros.data.bag_writer import build, writing_bag
-from hise_ros.data.files import creating
-from hise_ros.data.topics import CAMERA_TOPICS
+from hise_ros.results.bag_writer import build, writing_bag
+from hise_ros.results.camera_topics import CAMERA_TOPICS
+from hise_ros.runtime.files import creating
 
 
 def run(options: Namespace) -> int:

@@ -6,11 +6,11 @@ from argparse import Namespace
 from itertools import count
 from pathlib import Path
 
-from hise_ros.data.files import creating
-from hise_ros.data.pixels import write_color
+from hise_ros.camera.pixels import write_color
 from hise_ros.data.sources.demo import motorcycle
 from hise_ros.errors import InputError
 from hise_ros.hise.proposer import Proposer
+from hise_ros.runtime.files import creating
 from hise_ros.vision.drawing import draw_proposals
 
 

@@ -9,14 +9,14 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from hise_ros.cli.common import batch_from, finish, proposer_from, selecting, source_from, truth_of
-from hise_ros.data.coco import CocoResults
-from hise_ros.data.files import creating
 from hise_ros.data.sources.base import Sample
 from hise_ros.errors import InputError
 from hise_ros.evaluation.external import match_records
 from hise_ros.evaluation.metrics import Matches, Tally, match_proposals, tally_objects
 from hise_ros.evaluation.report import summarise, table
 from hise_ros.objects.selection import select_objects
+from hise_ros.results.coco import CocoResults
+from hise_ros.runtime.files import creating
 
 Scored = tuple[Matches, int, Tally | None]
 

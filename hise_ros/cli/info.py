@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from hise_ros.cli.options import settings_from
 from hise_ros.data.sources.recognise import open_source
-from hise_ros.settings import Reading
+from hise_ros.settings.camera import Reading
 
 
 def run(options: Namespace) -> int:

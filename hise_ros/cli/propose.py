@@ -6,19 +6,19 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from hise_ros.batch.threads import Batch
+from hise_ros.camera.pixels import read_mask
 from hise_ros.cli.common import batch_from, finish, proposer_from, selecting, source_from
 from hise_ros.cli.options import settings_from
-from hise_ros.data import writers
-from hise_ros.data.batch import Batch
-from hise_ros.data.files import creating
-from hise_ros.data.pixels import read_mask
 from hise_ros.data.sources.base import Sample
 from hise_ros.errors import InputError
 from hise_ros.objects.objects import Objects
 from hise_ros.objects.selection import select_objects
 from hise_ros.objects.tracking import Tracker
 from hise_ros.regions.proposer import RegionProposer
-from hise_ros.settings import ObjectChoice
+from hise_ros.results import writers
+from hise_ros.runtime.files import creating
+from hise_ros.settings.objects import ObjectChoice
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.proposals import Proposals
 

@@ -9,15 +9,15 @@ from importlib.util import find_spec
 
 from hise_ros.cli.common import batch_from, source_from, truth_of
 from hise_ros.cli.options import settings_from
-from hise_ros.data.files import creating
 from hise_ros.data.sources.base import Entry, Sample
 from hise_ros.errors import InputError
 from hise_ros.hise.model import Model
 from hise_ros.hise.recipe import RECIPES
-from hise_ros.hise.training.augment import Example
-from hise_ros.hise.training.views import Loader, Views
-from hise_ros.settings import Training
-from hise_ros.vision.model_file import write_model_file
+from hise_ros.runtime.files import creating
+from hise_ros.runtime.model_file import write_model_file
+from hise_ros.settings.training import Training
+from hise_ros.training.augment import Example
+from hise_ros.training.views import Loader, Views
 
 
 def run(options: Namespace) -> int:
@@ -35,7 +35,7 @@ def run(options: Namespace) -> int:
         known["default"] = replace(known["default"], degrees=tuple(options.degrees))
 
     with creating(options.out, options.overwrite) as draft:
-        from hise_ros.hise.training.pipeline import train
+        from hise_ros.training.pipeline import train
 
         sources, failures = zip(
             *(_labelled_frames(path, options) for path in options.source), strict=True

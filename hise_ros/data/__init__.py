@@ -1,1 +1,1 @@
-"""Frame sources, image encodings, messages and result writers. None of it needs ROS."""
+"""Sources of frames: folders, datasets and bags. None of it needs ROS."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from hise_ros.settings import MAX_PROPOSALS
+from hise_ros.settings.method import MAX_PROPOSALS
 from hise_ros.vision.boxes import iou_table
 from hise_ros.vision.graph import overlap_ious, overlap_table
 from hise_ros.vision.proposals import Proposals

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.boxes import ZERO, area, column_box, intersection, row_box
-from hise_ros.vision.compiled import kernel
 from hise_ros.vision.graph import adjacency, region_boxes
 from hise_ros.vision.merging import GONE
 

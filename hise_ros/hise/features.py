@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hise_ros.hise.histograms import BIN_COUNT, DEPTH_HISTOGRAMS, FIRST_BINS, HISTOGRAMS
+from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision import cues
 from hise_ros.vision.boxes import ONE, TINY, ZERO, Box, area, enclosing, intersection, iou, row_box
-from hise_ros.vision.compiled import inlined, kernel
 from hise_ros.vision.graph import LENGTH, STRENGTH, Graph
 
 # The columns of `Regions.sums`, after the histograms' bins. All of them add when regions merge.

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from hise_ros.hise.texture import WORDS, Codebooks, descriptors, nearest_words
+from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.boxes import ONE
-from hise_ros.vision.compiled import kernel
 from hise_ros.vision.frame import resize_nearest
 from hise_ros.vision.grid import Grid
 

@@ -13,7 +13,7 @@ from hise_ros.hise.features import FEATURES
 from hise_ros.hise.recipe import Recipe
 from hise_ros.hise.texture import SIFT_LENGTH, TEXTON_FILTERS, WORDS, Codebooks
 from hise_ros.hise.tree import MergeTree
-from hise_ros.vision.model_file import blaming_model, read_model_file
+from hise_ros.runtime.model_file import blaming_model, read_model_file
 
 CALIBRATION_KNOTS = 24
 # Far above any trained value, and low enough that no merge cost overflows.

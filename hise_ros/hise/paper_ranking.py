@@ -12,8 +12,8 @@ from hise_ros.hise.pool import Pool
 from hise_ros.hise.ranking import PARTS, Ranked
 from hise_ros.hise.scene import Scene
 from hise_ros.hise.suppression import soft_suppress
+from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.boxes import area, column_box, intersection, paired_ious, put_box, row_box
-from hise_ros.vision.compiled import kernel
 from hise_ros.vision.dendrogram import merged_boxes, merged_sums
 
 STRADDLING_THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)

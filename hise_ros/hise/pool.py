@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hise_ros.hise.tree import COST, FIRST_CHILD, PARENT, SECOND_CHILD, SHARE, Merges
-from hise_ros.vision.compiled import inlined, kernel
+from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision.graph import LENGTH, STRENGTH
 
 # The columns of `Pool.history`. Means are over the paths that hold the region.

@@ -13,15 +13,15 @@ from hise_ros.hise.paper_ranking import rank_as_in_paper
 from hise_ros.hise.pool import gather
 from hise_ros.hise.ranking import LearnedRanker
 from hise_ros.hise.scene import analyse
-from hise_ros.settings import Method
+from hise_ros.runtime.model_file import blaming_model
+from hise_ros.runtime.stopwatch import Stopwatch
+from hise_ros.runtime.workers import start_workers
+from hise_ros.settings.method import Method
 from hise_ros.vision.boxes import scale_boxes
 from hise_ros.vision.cues import CueDetector
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.frame import Frame
-from hise_ros.vision.model_file import blaming_model
 from hise_ros.vision.proposals import Proposals, check_request
-from hise_ros.vision.stopwatch import Stopwatch
-from hise_ros.vision.workers import start_workers
 
 
 class Proposer:
@@ -67,4 +67,5 @@ class Proposer:
             mask_scores=ranked.mask_scores,
             kinds=ranked.kinds,
             timings=watch.laps,
+            evidence=scene.evidence,
         )

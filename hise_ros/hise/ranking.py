@@ -11,7 +11,7 @@ from hise_ros.hise.appraisal import appraise, superpixel_totals
 from hise_ros.hise.pool import PATH_SHARE, Pool
 from hise_ros.hise.scene import Scene
 from hise_ros.hise.suppression import soft_suppress
-from hise_ros.vision.model_file import open_session
+from hise_ros.runtime.sessions import open_session
 
 # The pool is always rated in this many parts, so that the thread count cannot change a result.
 PARTS = 2

@@ -12,11 +12,12 @@ from hise_ros.hise.histograms import add_histograms, bin_maps
 from hise_ros.hise.recipe import Recipe
 from hise_ros.hise.texture import Codebooks
 from hise_ros.hise.votes import Votes, superpixel_votes
+from hise_ros.runtime.stopwatch import Stopwatch
 from hise_ros.vision import cues
+from hise_ros.vision.evidence import Beliefs, Evidence
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.graph import region_sums
 from hise_ros.vision.grid import Grid, make_grid
-from hise_ros.vision.stopwatch import Stopwatch
 from hise_ros.vision.superpixels import Superpixels, describe, watershed_superpixels
 
 
@@ -27,6 +28,17 @@ class Scene:
     superpixels: Superpixels
     votes: Votes
     root: features.Regions
+
+    @property
+    def evidence(self) -> Evidence:
+        sums, areas = self.root.sums, self.superpixels.areas
+        beliefs = Beliefs(
+            self.votes.boxes,
+            self.votes.weights / areas,
+            sums[:, features.KIND_COLUMNS] / areas[:, None],
+            sums[:, features.EMBEDDING_COLUMNS] / areas[:, None],
+        )
+        return Evidence(self.grid, self.cues, self.superpixels, beliefs)
 
 
 def analyse(

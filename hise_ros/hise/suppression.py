@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision.boxes import ONE, Box, column_box, intersection, iou
-from hise_ros.vision.compiled import inlined, kernel
 
 # Boxes of like size and place are kept in blocks, and a pick visits only the blocks it touches.
 BLOCK = 64

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hise_ros.vision.compiled import kernel
+from hise_ros.runtime.compiled import kernel
 
 WORDS = 32
 TEXTON_FILTERS = 17

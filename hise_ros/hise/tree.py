@@ -19,8 +19,8 @@ from hise_ros.hise.features import (
     term_weights,
     write_terms,
 )
+from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision.boxes import enclosing, put_box, row_box
-from hise_ros.vision.compiled import inlined, kernel
 from hise_ros.vision.graph import LENGTH, STRENGTH, contract
 from hise_ros.vision.merging import (
     cheapest_pair,

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hise_ros.runtime.compiled import kernel
 from hise_ros.vision import cues
 from hise_ros.vision.boxes import ONE, TINY, ZERO, area, column_box, iou, put_box, row_box
-from hise_ros.vision.compiled import kernel
 from hise_ros.vision.superpixels import Superpixels
 
 # A vote supports a box in proportion to how far their IoU is above this.

@@ -18,7 +18,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from hise_ros.errors import InputError
-from hise_ros.settings import Group, Setting
+from hise_ros.settings.declaring import Group, Setting
 
 Settings = TypeVar("Settings", bound=Group)
 

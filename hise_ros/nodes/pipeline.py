@@ -12,23 +12,25 @@ import numpy as np
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from hise_ros.data.assembly import NANOSECONDS, assemble
-from hise_ros.data.messages import Header
-from hise_ros.data.topics import Result, result_topics
+from hise_ros.camera.assembly import NANOSECONDS, assemble
 from hise_ros.errors import InputError
-from hise_ros.nodes.bursts import BurstWatch
-from hise_ros.nodes.camera_input import CameraInput, Job
 from hise_ros.nodes.health import Health
-from hise_ros.nodes.outputs import Outputs
+from hise_ros.nodes.input.bursts import BurstWatch
+from hise_ros.nodes.input.camera_input import CameraInput, Job
+from hise_ros.nodes.input.silence import explain_missing
+from hise_ros.nodes.input.transforms import Transforms
+from hise_ros.nodes.output.outputs import Outputs
 from hise_ros.nodes.parameters import Parameters
-from hise_ros.nodes.silence import explain_missing
-from hise_ros.nodes.transforms import Transforms
 from hise_ros.nodes.trigger import TriggerService
 from hise_ros.nodes.worker import Worker
-from hise_ros.settings import NODE_DEFAULTS, NODE_SETTINGS, Inputs, Pace, Selection
+from hise_ros.results.serialising import Header
+from hise_ros.results.topics import Result, result_topics
+from hise_ros.runtime.stopwatch import Stopwatch
+from hise_ros.settings.camera import Inputs
+from hise_ros.settings.method import Selection
+from hise_ros.settings.nodes import NODE_DEFAULTS, NODE_SETTINGS, Pace
 from hise_ros.vision.filtering import Propose, propose_selected
 from hise_ros.vision.frame import Camera, Frame, is_measured
-from hise_ros.vision.stopwatch import Stopwatch
 
 # A larger frame is shrunk as it is decoded. The proposers work at a smaller size anyway.
 MAX_PIXELS = 1280 * 1024

@@ -10,16 +10,19 @@ from functools import partial
 from rclpy.node import Node
 from vision_msgs.msg import Detection2DArray
 
-from hise_ros.data import messages
-from hise_ros.data.assembly import NANOSECONDS
+from hise_ros.camera import message_types
+from hise_ros.camera.assembly import NANOSECONDS
 from hise_ros.data.sources.base import BASE_FRAME, OPTICAL_FRAME, Sample, Source
 from hise_ros.data.sources.demo import Demo
 from hise_ros.data.sources.recognise import open_source
-from hise_ros.data.topics import CAMERA_TOPICS, TRUE_OVERLAY
 from hise_ros.errors import InputError
-from hise_ros.nodes.outputs import Outputs, latched_transforms
+from hise_ros.nodes.output.outputs import Outputs, latched_transforms
 from hise_ros.nodes.parameters import Parameters
-from hise_ros.settings import NODE_SETTINGS, Playback, Reading, split_names
+from hise_ros.results import camera_messages
+from hise_ros.results.camera_topics import CAMERA_TOPICS, TRUE_OVERLAY
+from hise_ros.settings.camera import Playback, Reading
+from hise_ros.settings.declaring import split_names
+from hise_ros.settings.nodes import NODE_SETTINGS
 
 # In seconds: for discovery to reach both sides, and for the last frame's other outputs.
 SETTLING_TIME = 1.0
@@ -46,7 +49,9 @@ class PlayerNode(Node):
         self._source: Source = open_source(path, settings[Reading]) if path else Demo()
         self._outputs = Outputs(self, [TRUE_OVERLAY, *CAMERA_TOPICS])
         latched_transforms(self).publish(
-            messages.static_transform(BASE_FRAME, OPTICAL_FRAME, messages.BODY_TO_OPTICAL)
+            camera_messages.static_transform(
+                BASE_FRAME, OPTICAL_FRAME, camera_messages.BODY_TO_OPTICAL
+            )
         )
 
         self._changed, self._stopping = threading.Condition(), False
@@ -68,7 +73,7 @@ class PlayerNode(Node):
 
     def _on_result(self, topic: str, message: bytes) -> None:
         with self._changed:
-            self._answered[topic] = messages.stamp_in(message)
+            self._answered[topic] = message_types.stamp_in(message)
             self._changed.notify()
 
     def _wait(self, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:

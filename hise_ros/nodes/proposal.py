@@ -7,18 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from hise_ros.data import messages
-from hise_ros.data.messages import Header
-from hise_ros.data.pixels import read_mask
-from hise_ros.data.topics import OBJECT_TOPICS, ObjectResult, Result, Topic
+from hise_ros.camera import message_types
+from hise_ros.camera.pixels import read_mask
 from hise_ros.hise.proposer import Proposer
-from hise_ros.nodes.markers import Markers
-from hise_ros.nodes.outputs import Outputs
+from hise_ros.nodes.output.markers import Markers
+from hise_ros.nodes.output.outputs import Outputs
+from hise_ros.nodes.output.view_anchor import ViewAnchor
 from hise_ros.nodes.pipeline import MissingOutputError, PipelineNode
-from hise_ros.nodes.view_anchor import ViewAnchor
 from hise_ros.objects.selection import select_objects
 from hise_ros.objects.tracking import Tracker
-from hise_ros.settings import Ignoring, Method, ObjectChoice, ObjectView
+from hise_ros.results import messages
+from hise_ros.results.object_topics import OBJECT_TOPICS, ObjectResult
+from hise_ros.results.serialising import Header
+from hise_ros.results.topics import Result, Topic
+from hise_ros.settings.method import Method
+from hise_ros.settings.objects import Ignoring, ObjectChoice, ObjectView
 from hise_ros.vision.geometry import organised_cloud
 
 
@@ -26,7 +29,7 @@ class ProposalNode(PipelineNode):
     def __init__(self) -> None:
         super().__init__("proposal_node", "proposals")
         self._objects = Outputs(self, [*OBJECT_TOPICS, Markers().topic])
-        self._points = Outputs(self, [Topic("points", messages.POINT_CLOUD, self._cloud)])
+        self._points = Outputs(self, [Topic("points", message_types.POINT_CLOUD, self._cloud)])
         self._view, self._tracker = self.settings[ObjectView], Tracker()
         mask_file = self.settings[Ignoring].ignore_mask
         self._ignore = read_mask(Path(mask_file).expanduser()) if mask_file else None

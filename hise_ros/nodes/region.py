@@ -6,18 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from hise_ros.data import messages
-from hise_ros.data.topics import Result, Topic, mask_message
-from hise_ros.nodes.outputs import Outputs
+from hise_ros.camera import message_types
+from hise_ros.nodes.output.outputs import Outputs
 from hise_ros.nodes.pipeline import PipelineNode
 from hise_ros.regions.proposer import RegionProposer
-from hise_ros.settings import MaskChoice, RegionMethod
+from hise_ros.results.topics import Result, Topic, mask_message
+from hise_ros.settings.method import RegionMethod
+from hise_ros.settings.nodes import MaskChoice
 
 
 class RegionNode(PipelineNode):
     def __init__(self) -> None:
         super().__init__("region_node", "regions")
-        self._mask = Outputs(self, [Topic("regions/mask", messages.IMAGE, self._chosen_mask)])
+        self._mask = Outputs(self, [Topic("regions/mask", message_types.IMAGE, self._chosen_mask)])
         method = self.settings[RegionMethod]
         self.start(partial(RegionProposer, method.preset, method.model), method.thread_count)
 

@@ -12,7 +12,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from hise_ros.nodes.camera_input import Job
+from hise_ros.nodes.input.camera_input import Job
 
 
 @dataclass(eq=False)

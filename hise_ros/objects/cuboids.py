@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hise_ros.vision.compiled import kernel
+from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.geometry import depth_at, point_planes
 

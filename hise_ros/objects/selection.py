@@ -9,7 +9,7 @@ from hise_ros.objects.checks import finite_copy
 from hise_ros.objects.cuboids import Cuboids, fit_cuboids, surface_points
 from hise_ros.objects.objects import OBJECT, SUPPORT, Objects
 from hise_ros.objects.vertical import find_vertical
-from hise_ros.settings import ObjectChoice
+from hise_ros.settings.objects import ObjectChoice
 from hise_ros.vision.boxes import scale_boxes
 from hise_ros.vision.frame import Frame, resize_nearest
 from hise_ros.vision.graph import region_boxes

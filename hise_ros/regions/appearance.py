@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision.boxes import ONE, ZERO, Box, row_box
-from hise_ros.vision.compiled import inlined, kernel
 from hise_ros.vision.graph import region_sums
 from hise_ros.vision.superpixels import Superpixels
 

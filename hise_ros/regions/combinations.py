@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from hise_ros.vision.compiled import kernel
+from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.graph import LENGTH, STRENGTH, outlines
 from hise_ros.vision.superpixels import Superpixels
 

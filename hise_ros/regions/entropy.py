@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from hise_ros.vision.compiled import kernel
+from hise_ros.runtime.compiled import kernel
 
 # A larger segment is judged by this many of its superpixels, spread evenly over it.
 MAX_SAMPLES = 24

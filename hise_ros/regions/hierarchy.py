@@ -10,8 +10,8 @@ import numpy as np
 
 from hise_ros.regions.appearance import appearance_vectors, write_vector
 from hise_ros.regions.pagerank import pagerank
+from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.boxes import ZERO, enclosing, row_box
-from hise_ros.vision.compiled import kernel
 from hise_ros.vision.dendrogram import merged_boxes, merged_sums
 from hise_ros.vision.graph import LENGTH, STRENGTH, Graph, contract
 from hise_ros.vision.superpixels import Superpixels

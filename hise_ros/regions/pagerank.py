@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hise_ros.vision.compiled import kernel
+from hise_ros.runtime.compiled import kernel
 
 DAMPING = 0.85
 MAX_ITERATIONS = 100

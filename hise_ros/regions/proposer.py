@@ -12,15 +12,15 @@ from hise_ros.regions.appearance import PLACE_LENGTH, appearance_vectors, color_
 from hise_ros.regions.combinations import Segments, combine
 from hise_ros.regions.entropy import entropy_gains
 from hise_ros.regions.hierarchy import Hierarchy, build_hierarchy
-from hise_ros.settings import RegionMethod
+from hise_ros.runtime.model_file import blaming_model, read_model_file
+from hise_ros.runtime.stopwatch import Stopwatch
+from hise_ros.settings.method import RegionMethod
 from hise_ros.vision.boxes import enclosing_boxes, scale_boxes
 from hise_ros.vision.cues import EMBEDDING, CueDetector
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.grid import make_grid
-from hise_ros.vision.model_file import blaming_model, read_model_file
 from hise_ros.vision.proposals import Proposals, check_request
-from hise_ros.vision.stopwatch import Stopwatch
 from hise_ros.vision.superpixels import Superpixels, color_gradient, describe, watershed_superpixels
 
 SUPERPIXELS = 600

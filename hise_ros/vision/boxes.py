@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hise_ros.vision.compiled import inlined, kernel
+from hise_ros.runtime.compiled import inlined, kernel
 
 Box = tuple[float, float, float, float]
 

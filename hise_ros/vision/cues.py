@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hise_ros.runtime.sessions import open_session
 from hise_ros.vision.grid import Grid
-from hise_ros.vision.model_file import open_session
 
 # The channels of the cue map.
 EXTENT = slice(0, 4)  # log distance to the left, top, right and bottom of the pixel's object

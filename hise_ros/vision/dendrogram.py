@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.boxes import enclosing, put_box, row_box
-from hise_ros.vision.compiled import kernel
 
 
 @kernel

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hise_ros.settings import Selection
+from hise_ros.settings.method import Selection
 from hise_ros.vision.frame import Frame, is_measured, resize_nearest
 from hise_ros.vision.proposals import Proposals
 

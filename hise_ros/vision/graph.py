@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hise_ros.vision.compiled import kernel
+from hise_ros.runtime.compiled import kernel
 
 # The columns of `Graph.borders`.
 LENGTH, STRENGTH = 0, 1

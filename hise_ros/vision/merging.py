@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hise_ros.vision.compiled import inlined, kernel
+from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision.graph import LENGTH, STRENGTH, Graph
 
 GONE = -1

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from hise_ros.errors import InputError
-from hise_ros.settings import Selection
+from hise_ros.settings.method import Selection
 from hise_ros.vision.boxes import scale_boxes
+from hise_ros.vision.evidence import Evidence
 from hise_ros.vision.frame import Frame, resize_nearest
 
 
@@ -25,6 +26,7 @@ class Proposals:
     mask_scores: float (N,), each mask's expected IoU with an object, whatever its rank.
     kinds: float (N, 3), each region's share of every `Kind`.
     timings: seconds by stage.
+    evidence: what the list was made from, if HISE made it.
     """
 
     boxes: np.ndarray
@@ -35,6 +37,7 @@ class Proposals:
     mask_scores: np.ndarray | None = None
     kinds: np.ndarray | None = None
     timings: dict[str, float] = field(default_factory=dict)
+    evidence: Evidence | None = None
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from hise_ros.vision.compiled import inlined, kernel
+from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision.frame import resize_nearest
 from hise_ros.vision.graph import LENGTH, STRENGTH, Graph, adjacency, region_boxes
 from hise_ros.vision.merging import (

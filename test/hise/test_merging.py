@@ -14,13 +14,13 @@ from hise_ros.hise.scene import analyse
 from hise_ros.hise.texture import nearest_words
 from hise_ros.hise.tree import MergeTree, merge_greedily
 from hise_ros.hise.votes import AGREEMENT, consensus
+from hise_ros.runtime.stopwatch import Stopwatch
+from hise_ros.runtime.workers import start_workers
 from hise_ros.vision import cues
 from hise_ros.vision.boxes import iou_table
 from hise_ros.vision.cues import CueDetector
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.graph import adjacency
-from hise_ros.vision.stopwatch import Stopwatch
-from hise_ros.vision.workers import start_workers
 
 pytestmark = pytest.mark.kernels
 COUNT = 60

@@ -8,8 +8,8 @@ import pytest
 from hise_ros import InputError, Proposer, RegionProposer
 from hise_ros.data.sources.demo import motorcycle
 from hise_ros.hise.model import Model
+from hise_ros.runtime.model_file import SHIPPED_MODEL, read_model_file, write_model_file
 from hise_ros.vision.boxes import iou_table
-from hise_ros.vision.model_file import SHIPPED_MODEL, read_model_file, write_model_file
 
 
 def test_a_model_survives_saving(tmp_path, frame, proposer):

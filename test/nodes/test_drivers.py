@@ -15,7 +15,7 @@ from support.scenes import THREE_BOXES, camera_pose, render
 from tf2_ros import StaticTransformBroadcaster
 
 from hise_ros import Frame
-from hise_ros.data.registration import register
+from hise_ros.camera.registration import register
 from hise_ros.data.sources.demo import motorcycle
 from hise_ros.vision.boxes import iou_table
 

@@ -16,7 +16,7 @@ from support.ros import ROOT, boxes_of, camera_fields, message_from, seconds_of
 
 import hise_ros
 from hise_ros import Frame
-from hise_ros.nodes.pairing import COLOR, DEPTH, Pairer
+from hise_ros.nodes.input.pairing import COLOR, DEPTH, Pairer
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from hise_ros.data.assembly import NANOSECONDS
+from hise_ros.camera.assembly import NANOSECONDS
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.truth import Truth

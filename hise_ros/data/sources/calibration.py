@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from hise_ros.data.files import read_text, reading
 from hise_ros.errors import InputError
+from hise_ros.runtime.files import read_text, reading
 from hise_ros.vision.frame import Camera
 
 

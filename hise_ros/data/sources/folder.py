@@ -6,12 +6,12 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from hise_ros.data.files import child, read_text, reading
-from hise_ros.data.pixels import read_color, read_depth, read_labels
+from hise_ros.camera.pixels import read_color, read_depth, read_labels
 from hise_ros.data.sources.base import Dataset, Loaded, NoSplitError
 from hise_ros.data.sources.calibration import read_calibration
 from hise_ros.errors import InputError
-from hise_ros.settings import Reading
+from hise_ros.runtime.files import child, read_text, reading
+from hise_ros.settings.camera import Reading
 from hise_ros.vision.frame import Frame, same_shape
 from hise_ros.vision.graph import overlap_table
 from hise_ros.vision.truth import Truth

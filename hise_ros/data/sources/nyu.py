@@ -7,11 +7,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from hise_ros.data.files import child, reading, starts_with
 from hise_ros.data.sources.base import Dataset, Loaded
 from hise_ros.data.sources.splits import find_beside, read_variable
 from hise_ros.errors import InputError
-from hise_ros.settings import Reading
+from hise_ros.runtime.files import child, reading, starts_with
+from hise_ros.settings.camera import Reading
 from hise_ros.vision.frame import Camera, Frame
 from hise_ros.vision.truth import Truth
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from hise_ros.data.files import reading, starts_with
-from hise_ros.data.pixels import read_color, read_depth
+from hise_ros.camera.pixels import read_color, read_depth
 from hise_ros.data.sources.base import Dataset, Loaded
 from hise_ros.errors import InputError
-from hise_ros.settings import Reading
+from hise_ros.runtime.files import reading, starts_with
+from hise_ros.settings.camera import Reading
 from hise_ros.vision.frame import Camera, Frame
 
 SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"BM", b"P5", b"P6", b"RIFF")

@@ -5,15 +5,15 @@ from __future__ import annotations
 import logging
 from pathlib import Path
 
-from hise_ros.data.files import reading
-from hise_ros.data.sources.bag import Bag
+from hise_ros.data.sources.bag.source import Bag
 from hise_ros.data.sources.base import NoSplitError, Source
 from hise_ros.data.sources.folder import Folder
 from hise_ros.data.sources.nyu import Nyu
 from hise_ros.data.sources.pair import Pair
 from hise_ros.data.sources.sunrgbd import SunRgbd
 from hise_ros.errors import InputError
-from hise_ros.settings import Reading
+from hise_ros.runtime.files import reading
+from hise_ros.settings.camera import Reading
 
 Kind = type[Folder] | type[Bag] | type[Nyu] | type[Pair] | type[SunRgbd]
 KINDS: tuple[Kind, ...] = (Folder, Bag, Nyu, Pair, SunRgbd)

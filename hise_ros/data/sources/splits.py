@@ -8,9 +8,9 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from hise_ros.data.files import reading
 from hise_ros.data.sources.base import NoSplitError
 from hise_ros.errors import InputError
+from hise_ros.runtime.files import reading
 
 
 def find_beside(path: Path, given: str, *relative: str) -> Path:

@@ -11,14 +11,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hise_ros.data.files import read_text, reading
-from hise_ros.data.pixels import read_color, read_image, to_metres
+from hise_ros.camera.pixels import read_color, read_image, to_metres
 from hise_ros.data.sources.base import Dataset, Loaded
 from hise_ros.data.sources.calibration import camera_from_matrix
 from hise_ros.data.sources.folder import Images
 from hise_ros.data.sources.splits import find_beside, read_variable
 from hise_ros.errors import InputError
-from hise_ros.settings import Reading
+from hise_ros.runtime.files import read_text, reading
+from hise_ros.settings.camera import Reading
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.truth import Truth
 

@@ -9,7 +9,8 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
-from hise_ros.settings import NODE_SETTINGS, Setting, parse_setting
+from hise_ros.settings.declaring import Setting, parse_setting
+from hise_ros.settings.nodes import NODE_SETTINGS
 
 
 class Argument(NamedTuple):

@@ -1,0 +1,1 @@
+"""Running a job over whole sources."""

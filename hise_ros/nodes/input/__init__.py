@@ -1,0 +1,1 @@
+"""Subscribing to a camera's topics and to TF."""

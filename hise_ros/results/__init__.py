@@ -1,0 +1,1 @@
+"""Results in the forms that people use: messages, COCO JSON, pictures and bags."""

@@ -1,0 +1,1 @@
+"""What any computation here runs on: kernels, threads, timing, ONNX sessions and files."""

@@ -1,0 +1,68 @@
+"""Settings of cameras and sources."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from hise_ros.errors import InputError
+from hise_ros.settings.declaring import Group, setting
+
+
+@dataclass(frozen=True)
+class Pairing(Group):
+    slop: float = setting(
+        0.2, "The most by which paired colour and depth stamps differ, in seconds", (0.001, 10)
+    )
+
+
+@dataclass(frozen=True)
+class Inputs(Pairing):
+    title = "inputs"
+    use_depth: bool = setting(True, "Wait for depth; false for a plain colour camera")
+    color_transport: str = setting(
+        "raw", "How colour arrives, as in image_transport", None, "raw", "compressed"
+    )
+    depth_transport: str = setting(
+        "raw", "How depth arrives", None, "raw", "compressed", "compressedDepth"
+    )
+    color_fallbacks: str = setting(
+        "", "Topics to try in turn while nothing publishes color/image, separated by commas"
+    )
+    depth_fallbacks: str = setting("", "The same for depth/image")
+    reliability: str = setting(
+        "auto", "Input QoS; auto matches each publisher", None, "auto", "reliable", "best_effort"
+    )
+    on_demand: bool = setting(False, "Idle until the ~/trigger service is called")
+
+
+@dataclass(frozen=True)
+class Reading(Pairing):
+    title = "reading a source"
+    split: str = setting("", "Only this part of a dataset", None, "", "train", "test")
+    splits_file: str = setting("", "splits.mat or allsplit.mat, if it is not beside the dataset")
+    sensor: str = setting(
+        "", "Only this SUN RGB-D sensor", None, "", "kv1", "kv2", "realsense", "xtion"
+    )
+    raw_depth: bool = setting(False, "NYU-v2 and SUN RGB-D depth with its holes, not filled in")
+    color_topic: str = setting("", "A bag's colour topic, if it has several")
+    depth_topic: str = setting("", "A bag's depth topic, if it has several")
+    depth: str = setting("", "The depth image, when the source is one colour image")
+    intrinsics: tuple[float, ...] = setting((), "fx, fy, cx and cy for that image, in pixels")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.intrinsics) not in (0, 4) or not all(map(math.isfinite, self.intrinsics)):
+            raise InputError(f"intrinsics must be fx, fy, cx, cy, not {list(self.intrinsics)}")
+
+
+@dataclass(frozen=True)
+class Playback(Group):
+    title = "playback"
+    source: str = setting("", "A frame folder, dataset or bag; empty for the built-in frame")
+    rate: float = setting(
+        0.0, "A multiple of the recorded rate; 0 waits for each frame's result", (0, 1000)
+    )
+    loop: bool = setting(False, "Start again at the end")
+    wait_for: str = setting("proposals", "The result topics to wait for, separated by commas")
+    wait_for_viewer: bool = setting(False, "Also wait until something shows truth/overlay")

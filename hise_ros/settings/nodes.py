@@ -1,0 +1,35 @@
+"""Which settings each node has, and those that only nodes have."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from hise_ros.settings.camera import Inputs, Playback, Reading
+from hise_ros.settings.declaring import Group, setting
+from hise_ros.settings.method import MAX_PROPOSALS, Method, RegionMethod, Selection
+from hise_ros.settings.objects import Ignoring, ObjectChoice, ObjectView
+
+
+@dataclass(frozen=True)
+class Pace(Group):
+    title = "pace"
+    live = True
+    max_rate: float = setting(0.0, "The most frames a second; 0 for no limit", (0, 1000))
+    patience: float = setting(
+        3.0, "Seconds without a frame before the log, or a trigger, says why", (0.1, 3600)
+    )
+
+
+@dataclass(frozen=True)
+class MaskChoice(Group):
+    title = "mask"
+    live = True
+    mask_index: int = setting(0, "Which region goes on regions/mask", (0, MAX_PROPOSALS - 1))
+
+
+NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
+    "proposal_node": (Method, Inputs, Selection, Pace, ObjectChoice, Ignoring, ObjectView),
+    "region_node": (RegionMethod, Inputs, Selection, Pace, MaskChoice),
+    "player_node": (Playback, Reading),
+}
+NODE_DEFAULTS = {"region_node": {"max_proposals": 750}}
