@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from hise_ros.data.sources.recognise import open_source
     from hise_ros.errors import InputError
     from hise_ros.hise.proposer import Proposer
+    from hise_ros.objects.finder import ObjectFinder
     from hise_ros.objects.objects import Objects
     from hise_ros.objects.selection import select_objects
     from hise_ros.objects.tracking import Tracker
@@ -21,6 +22,7 @@ __all__ = [
     "Frame",
     "InputError",
     "ObjectChoice",
+    "ObjectFinder",
     "Objects",
     "Proposals",
     "Proposer",
@@ -37,6 +39,7 @@ _MODULES = {
     "Frame": "vision.frame",
     "InputError": "errors",
     "ObjectChoice": "settings.objects",
+    "ObjectFinder": "objects.finder",
     "Objects": "objects.objects",
     "Proposals": "vision.proposals",
     "Proposer": "hise.proposer",

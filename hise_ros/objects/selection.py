@@ -11,13 +11,12 @@ from hise_ros.objects.objects import OBJECT, SUPPORT, Objects
 from hise_ros.objects.vertical import find_vertical
 from hise_ros.settings.objects import ObjectChoice
 from hise_ros.vision.boxes import scale_boxes
+from hise_ros.vision.filtering import CANDIDATES
 from hise_ros.vision.frame import Frame, resize_nearest
 from hise_ros.vision.graph import region_boxes
 from hise_ros.vision.proposals import Proposals
 from hise_ros.vision.truth import Kind
 
-# Only the best proposals are looked at, so any longer list gives the same objects.
-CANDIDATES = 100
 # A mask of which more than this is already taken, or ignored, is not another object.
 MAX_TAKEN = 0.3
 MAX_STRUCTURE, MIN_SUPPORT = 0.5, 0.3
@@ -81,6 +80,8 @@ def select_objects(
         cuboids.sizes[kept],
         cuboids.rotations[kept],
         ids,
+        frame,
+        pose,
     )
 
 
