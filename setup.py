@@ -35,7 +35,8 @@ setup(
     ],
     extras_require={
         "train": ["torch>=2.4", "onnx", "huggingface_hub", "safetensors"],
-        "test": ["pytest<9", "hypothesis", "networkx", "pycocotools", "psutil"],
+        "test": ["pytest<9", "hypothesis", "networkx", "pycocotools", "psutil", "distributed"],
+        "cluster": ["distributed>=2024.1"],
         "lint": ["ruff~=0.17.8", "mypy~=2.5.0", "types-PyYAML"],
     },
     entry_points={

@@ -4,12 +4,12 @@ from hise_ros.nodes.lifetime import run
 
 
 def proposal_node() -> None:
-    run("proposal", "ProposalNode")
+    run("proposal.proposal_node")
 
 
 def region_node() -> None:
-    run("region", "RegionNode")
+    run("region.region_node")
 
 
 def player_node() -> None:
-    run("player", "PlayerNode")
+    run("player.PlayerNode")

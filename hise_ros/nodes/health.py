@@ -7,9 +7,10 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 # In seconds: how long before a warning is logged again, and how long it colours the status.
@@ -21,7 +22,9 @@ RATE_WINDOW = 3.0
 class Health:
     """Safe to call from any thread."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, state: Callable[[], str]) -> None:
+        self._state = state
+        node.create_timer(1.0, self._publish, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._node, self._lock = node, threading.Lock()
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._logged: dict[str, float] = {}
@@ -29,7 +32,7 @@ class Health:
         self._inputs: deque[float] = deque(maxlen=1000)
         self._outputs: deque[float] = deque(maxlen=1000)
         self._latest: dict[str, float] = {}
-        self._processed = self._rejected = 0
+        self._processed = self._dropped = self._rejected = 0
 
     def warn(self, problem: str) -> None:
         """Problems that differ only in their numbers count as the same one."""
@@ -47,6 +50,10 @@ class Health:
         with self._lock:
             self._inputs.append(time.monotonic())
 
+    def note_dropped(self) -> None:
+        with self._lock:
+            self._dropped += 1
+
     def note_rejected(self, problem: str) -> None:
         with self._lock:
             self._rejected += 1
@@ -63,7 +70,7 @@ class Health:
                 "valid depth (share)": valid_depth,
             }
 
-    def publish(self, state: str, dropped: int) -> None:
+    def _publish(self) -> None:
         now = time.monotonic()
         with self._lock:
             troubled = now - self._problem_time < SHOWN_FOR
@@ -71,14 +78,14 @@ class Health:
                 "input rate (Hz)": _rate(self._inputs, now),
                 "output rate (Hz)": _rate(self._outputs, now),
                 "processed frames": self._processed,
-                "dropped frames": dropped,
+                "dropped frames": self._dropped,
                 "rejected frames": self._rejected,
                 **self._latest,
             }
         status = DiagnosticStatus(
             level=DiagnosticStatus.WARN if troubled else DiagnosticStatus.OK,
             name=self._node.get_fully_qualified_name(),
-            message=self._problem if troubled else state,
+            message=self._problem if troubled else self._state(),
             hardware_id="hise_ros",
             values=[KeyValue(key=key, value=str(round(value, 3))) for key, value in values.items()],
         )

@@ -6,35 +6,29 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from typing import Protocol
 
 import cv2
 import numpy as np
-from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
 
 from hise_ros.camera.assembly import NANOSECONDS, assemble
 from hise_ros.errors import InputError
-from hise_ros.nodes.health import Health
 from hise_ros.nodes.input.bursts import BurstWatch
 from hise_ros.nodes.input.camera_input import CameraInput, Job
 from hise_ros.nodes.input.silence import explain_missing
 from hise_ros.nodes.input.transforms import Transforms
-from hise_ros.nodes.output.outputs import Outputs
-from hise_ros.nodes.parameters import Parameters
+from hise_ros.nodes.managed import ManagedNode
 from hise_ros.nodes.trigger import TriggerService
 from hise_ros.nodes.worker import Worker
 from hise_ros.results.serialising import Header
-from hise_ros.results.topics import Result, result_topics
 from hise_ros.runtime.stopwatch import Stopwatch
 from hise_ros.settings.camera import Inputs
 from hise_ros.settings.method import Selection
-from hise_ros.settings.nodes import NODE_DEFAULTS, NODE_SETTINGS, Pace
-from hise_ros.vision.filtering import Propose, propose_selected
+from hise_ros.settings.nodes import BAD_INPUT, Pace
 from hise_ros.vision.frame import Camera, Frame, is_measured
 
 # A larger frame is shrunk as it is decoded. The proposers work at a smaller size anyway.
 MAX_PIXELS = 1280 * 1024
-TICK = 0.1
 TICKS_PER_REPORT = 10
 
 
@@ -42,64 +36,73 @@ class MissingOutputError(Exception):
     """The frame was good, but not everything that was asked for could be published."""
 
 
-class PipelineNode(Node):
-    """A subclass calls `start` once it is ready, and may extend `warm_up` and `publish`."""
+class Stage(Protocol):
+    """What a node does with its frames. It is built on configuring."""
 
-    def __init__(self, name: str, topic: str) -> None:
+    @property
+    def wanted(self) -> bool:
+        """Whether anyone reads one of its outputs."""
+
+    def warm_up(self, frame: Frame) -> None:
+        """Run everything that has kernels."""
+
+    def process(
+        self, header: Header, frame: Frame, size: tuple[int, int], watch: Stopwatch
+    ) -> None:
+        """Work and publish, in the worker's thread. `size` is that of the colour image."""
+
+
+class PipelineNode(ManagedNode):
+    def __init__(self, name: str, make_stage: Callable[[PipelineNode], Stage]) -> None:
         super().__init__(name)
-        self.exit_status: int | None = None
-        self.settings = Parameters(self, NODE_SETTINGS[name], **NODE_DEFAULTS.get(name, {}))
-        self.health, self.transforms = Health(self), Transforms(self)
-        self._bursts = BurstWatch(self)
-        self._outputs = Outputs(self, result_topics(topic))
+        self._make_stage = make_stage
+
+    def configure(self) -> None:
+        cv2.setNumThreads(1)  # Its own pool would exceed `threads`.
+        self.transforms, self._bursts = Transforms(self), BurstWatch(self)
+        self._stage = self._make_stage(self)
         self._camera = CameraInput(self, self.settings[Inputs], self.transforms, self._on_job)
         self._trigger = TriggerService(self) if self.settings[Inputs].on_demand else None
-        self._warm, self._ticks, self._last_stamp = False, 0, 0
+        self._warm, self._ticks, self._last_stamp = threading.Event(), 0, 0
         self._listening_since: float | None = None
         self._last_job = 0.0
+        threading.Thread(target=self._compile, args=(self._stage, self._warm), daemon=True).start()
 
-    def start(self, proposer_with: Callable[[int], Propose], threads: int) -> None:
-        """A lone frame gets all the threads. If the next comes before it is done, they overlap.
+    def activate(self) -> None:
+        self._worker = Worker(
+            self._work, lambda: self.settings[Pace].max_rate, self.health.note_dropped
+        )
 
-        Two frames on half the threads each take longer, but leave no core idle.
-        """
-        cv2.setNumThreads(1)  # Its own pool would exceed `threads`.
-        self._propose_alone = proposer_with(threads)
-        self._propose_beside = proposer_with(threads // 2) if threads > 1 else self._propose_alone
-        self._worker = Worker(self._work, self._min_period, lanes=min(threads, 2))
-        threading.Thread(target=self._compile, daemon=True).start()
-        # Simulated time may stand still, and that is when the log is needed most.
-        self.create_timer(TICK, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
-
-    def stop(self) -> None:
+    def deactivate(self) -> None:
         self._worker.stop()
 
-    def warm_up(self, result: Result) -> None:
-        """Run whatever else has kernels."""
+    def cleanup(self) -> None:
+        self.__dict__.pop("_stage", None)
 
-    def publish(self, result: Result) -> None:
-        self._outputs.publish(result)
+    def activity(self) -> str:
+        return (
+            "compiling" if not self._warm.is_set() else "on demand" if self._trigger else "running"
+        )
 
-    # In the worker's threads
+    # In other threads
 
-    def _compile(self) -> None:
+    def _compile(self, stage: Stage, warm: threading.Event) -> None:
         self.get_logger().info("Compiling kernels, which takes up to a minute the first time")
-        began, frame = time.monotonic(), _synthetic_frame()
+        began = time.monotonic()
         try:
-            self._propose_beside(frame, 100)
-            self.warm_up(Result(Header(0, ""), frame, self._propose_alone(frame, 100)))
+            stage.warm_up(_synthetic_frame())
         except Exception:
             self.get_logger().fatal(f"The proposer cannot run: {traceback.format_exc()}")
-            self.exit_status = 1
+            self.exit_status = BAD_INPUT
         else:
             self.get_logger().info(
                 f"Kernels compiled in {time.monotonic() - began:.1f} s; ready for frames"
             )
-            self._warm = True
+            warm.set()
 
-    def _work(self, job: Job, earlier_done: threading.Event) -> None:
+    def _work(self, job: Job) -> None:
         try:
-            self._process(job, earlier_done)
+            self._process(job)
         except MissingOutputError as error:
             outcome = False, str(error)
             self.health.warn(outcome[1])
@@ -112,16 +115,12 @@ class PipelineNode(Node):
         if self._trigger:
             self._trigger.finish(job, *outcome)
 
-    def _process(self, job: Job, earlier_done: threading.Event) -> None:
+    def _process(self, job: Job) -> None:
         capture, selection, watch = job.capture, self.settings[Selection], Stopwatch()
         frame, size, doubt = assemble(capture, MAX_PIXELS)
         valid_depth = self._check_depth(frame, doubt, selection)
         watch.lap("decoding")
-        propose = self._propose_alone if earlier_done.is_set() else self._propose_beside
-        proposals = propose_selected(propose, frame, selection).at_size(size)
-        earlier_done.wait()
-        watch.take_over(proposals.timings)
-        self.publish(Result(Header(capture.stamp, capture.frame_id), frame, proposals))
+        self._stage.process(Header(capture.stamp, capture.frame_id), frame, size, watch)
         watch.lap("publishing")
         self.health.note_output(time.monotonic() - job.received, watch.laps, valid_depth)
 
@@ -140,10 +139,6 @@ class PipelineNode(Node):
             )
         return share
 
-    def _min_period(self) -> float:
-        rate = self.settings[Pace].max_rate
-        return 1 / rate if rate else 0.0
-
     # In the executor's thread
 
     def _on_job(self, job: Job) -> None:
@@ -153,27 +148,25 @@ class PipelineNode(Node):
         if job.capture.stamp < self._last_stamp:
             self.transforms.forget()
         self._last_stamp = job.capture.stamp
-        if self._trigger is None or self._trigger.claims(job):
+        if self._trigger.claims(job) if self._trigger else self._wanted:
             self._worker.offer(job)
 
     def tick(self) -> None:
         now, patience = time.monotonic(), self.settings[Pace].patience
-        if self._warm and self._listening_since is None:
+        if self._warm.is_set() and self._listening_since is None:
             # Only now, so that a player can take a subscription to mean that the node is ready.
             self._camera.start()
             self._listening_since = now
         self._camera.refresh()
+        self._wanted = self._stage.wanted
         self._ticks += 1
         if self._listening_since is not None and now - self._listening_since > patience:
             if self._trigger:
                 self._trigger.give_up(now - patience, self._why_no_frames)
             if now - self._last_job > patience and self._ticks % TICKS_PER_REPORT == 0:
                 self.health.warn(self._why_no_frames())
-        if self._ticks % TICKS_PER_REPORT == 0:
-            if self._camera.pairer.clocks_differ and now - self._last_job < patience:
-                self.health.warn(self._clock_warning())
-            state = "compiling" if not self._warm else "on demand" if self._trigger else "running"
-            self.health.publish(state, self._worker.dropped)
+        if self._camera.pairer.clocks_differ and now - self._last_job < patience:
+            self.health.warn(self._clock_warning())
 
     def _why_no_frames(self) -> str:
         pairer = self._camera.pairer

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,37 +18,52 @@ from hise_ros.objects.tracking import Tracker
 from hise_ros.results import messages
 from hise_ros.results.object_topics import OBJECT_TOPICS, ObjectResult
 from hise_ros.results.serialising import Header
-from hise_ros.results.topics import Result, Topic
-from hise_ros.settings.method import Method
+from hise_ros.results.topics import Result, Topic, result_topics
+from hise_ros.runtime.stopwatch import Stopwatch
+from hise_ros.settings.method import Method, Selection
 from hise_ros.settings.objects import Ignoring, ObjectChoice, ObjectView
+from hise_ros.vision.filtering import propose_candidates, shortlist
+from hise_ros.vision.frame import Frame
 from hise_ros.vision.geometry import organised_cloud
 
 
-class ProposalNode(PipelineNode):
-    def __init__(self) -> None:
-        super().__init__("proposal_node", "proposals")
-        self._objects = Outputs(self, [*OBJECT_TOPICS, Markers().topic])
-        self._points = Outputs(self, [Topic("points", message_types.POINT_CLOUD, self._cloud)])
+def proposal_node() -> PipelineNode:
+    return PipelineNode("proposal_node", ProposalStage)
+
+
+class ProposalStage:
+    def __init__(self, node: PipelineNode) -> None:
+        self.settings, self.transforms = node.settings, node.transforms
+        self._lists = Outputs(node, result_topics("proposals"))
+        self._objects = Outputs(node, [*OBJECT_TOPICS, Markers().topic])
+        self._points = Outputs(node, [Topic("points", message_types.POINT_CLOUD, self._cloud)])
         self._view, self._tracker = self.settings[ObjectView], Tracker()
         mask_file = self.settings[Ignoring].ignore_mask
         self._ignore = read_mask(Path(mask_file).expanduser()) if mask_file else None
-        self._anchor = ViewAnchor(self, self._view.view_frame) if self._view.view_frame else None
+        self._anchor = ViewAnchor(node, self._view.view_frame) if self._view.view_frame else None
         method = self.settings[Method]
-        self.start(partial(Proposer, method.preset, method.model), method.thread_count)
+        self._propose = Proposer(method.preset, method.model, method.threads)
 
-    def warm_up(self, result: Result) -> None:
-        objects = select_objects(result.frame, result.proposals, ObjectChoice(object_threshold=0))
-        tracker = Tracker()
-        for _ in range(2):
-            tracker(result.frame, objects)
-
-    def tick(self) -> None:
+    @property
+    def wanted(self) -> bool:
         if self._view.target_frame or self._objects.wanted:
             self.transforms.listen()
-        super().tick()
+        return self._lists.wanted or self._objects.wanted or self._points.wanted
 
-    def publish(self, result: Result) -> None:
-        super().publish(result)
+    def warm_up(self, frame: Frame) -> None:
+        objects = select_objects(frame, self._propose(frame, 100), ObjectChoice(object_threshold=0))
+        tracker = Tracker()
+        for _ in range(2):
+            tracker(frame, objects)
+
+    def process(
+        self, header: Header, frame: Frame, size: tuple[int, int], watch: Stopwatch
+    ) -> None:
+        selection = self.settings[Selection]
+        candidates = propose_candidates(self._propose, frame, selection).at_size(size)
+        watch.take_over(candidates.timings)
+        self._lists.publish(Result(header, frame, shortlist(candidates, frame, selection)))
+        result = Result(header, frame, candidates)
         if self._anchor:
             self._anchor.attach(
                 self._space(result.header).frame_id, self._is_optical(result.header)

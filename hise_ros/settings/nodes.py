@@ -9,6 +9,17 @@ from hise_ros.settings.declaring import Group, setting
 from hise_ros.settings.method import MAX_PROPOSALS, Method, RegionMethod, Selection
 from hise_ros.settings.objects import Ignoring, ObjectChoice, ObjectView
 
+# The exit status of a node that cannot start as it is set up. A launch does not respawn it.
+BAD_INPUT = 2
+
+
+@dataclass(frozen=True)
+class Startup(Group):
+    title = "lifecycle"
+    autostart: bool = setting(
+        True, "Configure and activate at once; false waits for a lifecycle manager"
+    )
+
 
 @dataclass(frozen=True)
 class Pace(Group):
@@ -28,8 +39,17 @@ class MaskChoice(Group):
 
 
 NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
-    "proposal_node": (Method, Inputs, Selection, Pace, ObjectChoice, Ignoring, ObjectView),
-    "region_node": (RegionMethod, Inputs, Selection, Pace, MaskChoice),
+    "proposal_node": (
+        Method,
+        Inputs,
+        Selection,
+        Pace,
+        ObjectChoice,
+        Ignoring,
+        ObjectView,
+        Startup,
+    ),
+    "region_node": (RegionMethod, Inputs, Selection, Pace, MaskChoice, Startup),
     "player_node": (Playback, Reading),
 }
 NODE_DEFAULTS = {"region_node": {"max_proposals": 750}}

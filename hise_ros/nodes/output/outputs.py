@@ -16,22 +16,25 @@ from hise_ros.nodes.qos_events import NO_PUBLISHER_EVENTS
 from hise_ros.results.topics import Topic
 
 QUEUE_DEPTH = 5
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def latched_transforms(node: Node) -> Publisher:
-    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    return node.create_publisher(TFMessage, "/tf_static", latched)
+    return node.create_publisher(TFMessage, "/tf_static", LATCHED)
 
 
 class Outputs:
-    def __init__(self, node: Node, topics: Iterable[Topic]) -> None:
+    """`latched` topics keep their last message for late subscribers, so they are always built."""
+
+    def __init__(self, node: Node, topics: Iterable[Topic], latched: bool = False) -> None:
+        self._latched = latched
         self._publishers = [
             (
                 topic,
                 node.create_publisher(
                     get_message(topic.kind),
                     topic.name,
-                    QUEUE_DEPTH,
+                    LATCHED if latched else QUEUE_DEPTH,
                     event_callbacks=NO_PUBLISHER_EVENTS,
                 ),
             )
@@ -43,11 +46,12 @@ class Outputs:
 
     @property
     def wanted(self) -> bool:
-        return any(self.listeners().values())
+        return self._latched or any(self.listeners().values())
 
     def publish(self, subject: Any) -> None:
         for topic, publisher in self._publishers:
-            if publisher.get_subscription_count() and (message := topic.build(subject)) is not None:
+            wanted = self._latched or publisher.get_subscription_count()
+            if wanted and (message := topic.build(subject)) is not None:
                 publisher.publish(message)
 
     def delivered(self) -> bool:
