@@ -55,6 +55,8 @@
     view_frame: ""
     # The points topic is shrunk to at most this width (16 to 8192)
     cloud_width: 640
+    # Configure and activate at once; false waits for a lifecycle manager
+    autostart: true
 
 /**/region_node:
   ros__parameters:
@@ -94,3 +96,5 @@
     patience: 3.0
     # Which region goes on regions/mask (0 to 99999)
     mask_index: 0
+    # Configure and activate at once; false waits for a lifecycle manager
+    autostart: true
