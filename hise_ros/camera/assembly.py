@@ -12,10 +12,11 @@ from scipy.spatial.transform import Rotation
 from hise_ros.camera.encodings import decode_color, decode_stored_depth
 from hise_ros.camera.pixels import MILLIMETRES_PER_METRE, to_metres
 from hise_ros.camera.registration import register
+from hise_ros.camera.stamps import NANOSECONDS as NANOSECONDS
+from hise_ros.camera.stamps import stamp_of
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import Camera, Frame, resize_color, resize_nearest, same_shape
 
-NANOSECONDS = 10**9
 # Intrinsics that agree to this share of the width describe one view.
 SAME_LENS = 0.002
 
@@ -149,10 +150,6 @@ def _named(part: str, function: Any, *arguments: Any) -> Any:
         return function(*arguments)
     except InputError as error:
         raise InputError(f"{part}: {error}") from error
-
-
-def stamp_of(message: Any) -> int:
-    return message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec
 
 
 def transform_matrix(transform: Any) -> np.ndarray:

@@ -57,6 +57,15 @@ class Reading(Pairing):
 
 
 @dataclass(frozen=True)
+class Placing(Group):
+    title = "TF frames"
+    target_frame: str = setting("", "The TF frame for 3D results; empty for the camera's own")
+    fixed_frame: str = setting(
+        "odom", "A TF frame at rest, used when it exists to follow the camera's motion"
+    )
+
+
+@dataclass(frozen=True)
 class Playback(Group):
     title = "playback"
     source: str = setting("", "A frame folder, dataset or bag; empty for the built-in frame")

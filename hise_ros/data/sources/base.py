@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from hise_ros.camera.assembly import NANOSECONDS
+from hise_ros.camera.stamps import NANOSECONDS
+from hise_ros.camera.view import View
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.truth import Truth
@@ -22,12 +24,10 @@ class NoSplitError(InputError):
     """A split was asked of a source that has none."""
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample(View):
     name: str
-    stamp: int  # nanoseconds
-    frame: Frame
     truth: Truth | None
-    frame_id: str
 
 
 class Entry(NamedTuple):
@@ -39,7 +39,16 @@ class Entry(NamedTuple):
     frame_id: str = OPTICAL_FRAME
 
     def sample(self) -> Sample:
-        return Sample(self.name, self.stamp, *self.load(), self.frame_id)
+        frame, truth = self.load()
+        return Sample(
+            name=self.name,
+            truth=truth,
+            frame=frame,
+            stamp=self.stamp,
+            frame_id=self.frame_id,
+            size=(frame.width, frame.height),
+            space=self.frame_id,
+        )
 
 
 class Source(ABC):

@@ -13,13 +13,15 @@ from hise_ros.data.sources.pair import Pair
 from hise_ros.data.sources.sunrgbd import SunRgbd
 from hise_ros.errors import InputError
 from hise_ros.runtime.files import reading
-from hise_ros.settings.camera import Reading
+from hise_ros.settings.camera import Placing, Reading
 
 Kind = type[Folder] | type[Bag] | type[Nyu] | type[Pair] | type[SunRgbd]
 KINDS: tuple[Kind, ...] = (Folder, Bag, Nyu, Pair, SunRgbd)
 
 
-def open_source(path: str | Path, options: Reading | None = None) -> Source:
+def open_source(
+    path: str | Path, options: Reading | None = None, placing: Placing | None = None
+) -> Source:
     """A frame folder, a bag, NYU-v2's MATLAB file, a SUN RGB-D tree or one colour image."""
     path, options = Path(path).expanduser(), options or Reading()
     with reading(path):
