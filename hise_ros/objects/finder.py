@@ -21,7 +21,7 @@ class ObjectFinder:
     proposer: a `Proposer`; by default the default one.
     choice, ignore: as for `select_objects`.
     selection: its depth range limits the objects. The length of its list and its scores do not.
-    `choice` and `selection` may be replaced between frames.
+    `choice` and `selection` may be replaced between frames. All that lasts is in `tracker`.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class ObjectFinder:
     ) -> None:
         self._propose = proposer or Proposer()
         self.choice, self.selection = choice or ObjectChoice(), selection or Selection()
-        self._ignore, self._tracker = ignore, Tracker()
+        self._ignore, self.tracker = ignore, Tracker()
 
     def __call__(
         self,
@@ -76,8 +76,8 @@ class ObjectFinder:
         world_pose: np.ndarray | None = None,
     ) -> Objects:
         """The quick half, which takes what `select` returned in the frames' order."""
-        return self._tracker(frame, objects, stamp, pose=objects.pose, world_pose=world_pose)
+        return self.tracker(frame, objects, stamp, pose=objects.pose, world_pose=world_pose)
 
     def reset(self) -> None:
         """Forget every object, as after a cut in a recording."""
-        self._tracker.reset()
+        self.tracker.reset()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,6 +13,14 @@ from hise_ros.vision.frame import Frame, resize_nearest
 from hise_ros.vision.geometry import depth_at, point_planes
 
 OBJECT, SUPPORT = "object", "support"
+
+
+class Cloud(NamedTuple):
+    """points: float32 (n, 3). colors: uint8 (n, 3), RGB. rows: (n,), each point's object."""
+
+    points: np.ndarray
+    colors: np.ndarray
+    rows: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +70,26 @@ class Objects:
 
     def points(self, index: int) -> np.ndarray:
         """One object's points, float32 (n, 3), in the frame of its 3D box."""
-        if self.frame is None or index >= self.located:
-            return np.empty((0, 3), np.float32)
+        return self._cloud.points[self._cloud.rows == index]
+
+    def cloud(self) -> Cloud:
+        return self._cloud
+
+    def crop(self, index: int) -> np.ndarray:
+        assert self.frame is not None
+        x0, y0, x1, y1 = np.rint(self.boxes[index]).astype(int)
+        return self.frame.resized(*self.size).color[y0:y1, x0:x1]
+
+    @cached_property
+    def _cloud(self) -> Cloud:
+        if self.frame is None or not self.located:
+            return Cloud(np.empty((0, 3), np.float32), np.empty((0, 3), np.uint8), np.empty(0, int))
         depth, camera = depth_at(self.frame, *self.size)
-        points = point_planes(depth, camera)[:, (self.labels == index + 1) & (depth > 0)].T
+        own = (self.labels > 0) & (depth > 0)
+        points, rows = point_planes(depth, camera)[:, own].T, self.labels[own] - 1
         if self.pose is not None:
             points = points @ self.pose[:3, :3].T + self.pose[:3, 3]
-        local = (points - self.centres[index]) @ self.rotations[index]
-        return points[(np.abs(local) < self.sizes[index] / 2 + 0.005).all(axis=1)].astype("f4")
+        local = np.einsum("ni,nij->nj", points - self.centres[rows], self.rotations[rows])
+        inside = (np.abs(local) < self.sizes[rows] / 2 + 0.005).all(axis=1)
+        colors = self.frame.resized(*self.size).color[own]
+        return Cloud(points[inside].astype(np.float32), colors[inside], rows[inside])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from hise_ros.camera import message_types
+from hise_ros.camera.view import View
 from hise_ros.objects.objects import Objects
 from hise_ros.results import messages, object_messages
 from hise_ros.results.serialising import Header
@@ -12,11 +13,16 @@ from hise_ros.results.topics import Topic
 
 
 class ObjectResult(NamedTuple):
-    """`space` is the header for 3D outputs."""
+    """`space` is the header for 3D outputs, or None if there are to be none."""
 
     header: Header
-    space: Header
+    space: Header | None
     objects: Objects
+
+    @classmethod
+    def of(cls, view: View, objects: Objects) -> ObjectResult:
+        space = None if view.refusal else Header(view.stamp, view.space)
+        return cls(Header(view.stamp, view.frame_id), space, objects)
 
 
 OBJECT_TOPICS = [
@@ -28,6 +34,6 @@ OBJECT_TOPICS = [
     Topic(
         "objects",
         message_types.DETECTIONS_3D,
-        lambda found: object_messages.detections_3d(found.space, found.objects),
+        lambda found: found.space and object_messages.detections_3d(found.space, found.objects),
     ),
 ]

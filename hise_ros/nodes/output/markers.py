@@ -24,7 +24,9 @@ class Markers:
         self._clear, self._boxes = Marker(action=Marker.DELETEALL), list[Marker]()
         self.topic = Topic("objects/markers", "visualization_msgs/msg/MarkerArray", self._build)
 
-    def _build(self, found: ObjectResult) -> MarkerArray:
+    def _build(self, found: ObjectResult) -> MarkerArray | None:
+        if found.space is None:
+            return None
         seconds, nanoseconds = divmod(found.space.stamp, NANOSECONDS)
         header = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=found.space.frame_id)
         objects, self._clear.header = found.objects, header
