@@ -16,7 +16,6 @@ from hise_ros.nodes.output.markers import Markers
 from hise_ros.nodes.output.outputs import Outputs
 from hise_ros.objects.finder import ObjectFinder
 from hise_ros.results.object_topics import OBJECT_TOPICS, ObjectResult
-from hise_ros.results.serialising import Header
 from hise_ros.settings.camera import Inputs
 from hise_ros.settings.method import Selection
 from hise_ros.settings.objects import Ignoring, ObjectChoice
@@ -60,7 +59,6 @@ class ObjectOutputs:
             view.stamp / NANOSECONDS,
             pose=view.pose,
             world_pose=view.world_pose,
-            up=view.up,
             proposals=candidates,
         )
         self._outputs.publish(ObjectResult.of(view, objects))
