@@ -27,6 +27,7 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <exec_depend>python3-h5py</exec_depend>
+  <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

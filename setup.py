@@ -19,7 +19,9 @@ setup(
         (f"share/{NAME}/config", glob("config/*")),
     ],
     install_requires=[
+        "backports.zstd>=1.0; python_version < '3.14'",
         "h5py>=3.6",
+        "lz4>=3.1",
         "matplotlib>=3.5",
         # 0.58.0 installs beside Humble's numpy 1.21, and then refuses to run with it.
         "numba>=0.57,!=0.58.0",

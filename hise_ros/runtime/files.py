@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -87,3 +88,8 @@ def starts_with(path: Path, *signatures: bytes) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(32).startswith(signatures)
+
+
+def natural_order(name: str) -> list[str]:
+    """So that frame2 comes before frame10."""
+    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
