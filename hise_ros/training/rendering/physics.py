@@ -1,0 +1,56 @@
+"""Letting things fall."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from hise_ros.training.rendering.scene import Item, Scene
+from hise_ros.training.rendering.simulator import mujoco
+
+_STEP_SECONDS, _STEPS = 0.005, 130
+_NEARBY = 0.25
+_THINNEST = 0.004
+
+
+def quaternion(rotation: np.ndarray) -> np.ndarray:
+    """In MuJoCo's order: w, x, y, z."""
+    return np.roll(Rotation.from_matrix(rotation).as_quat(), 1, axis=-1)
+
+
+def settle(scene: Scene, loose: Sequence[Item]) -> None:
+    """Drop these items onto the rest, which stay still."""
+    if not loose:
+        return
+    low = np.min([item.centre - item.reach for item in loose], axis=0) - _NEARBY
+    high = np.max([item.centre + item.reach for item in loose], axis=0) + _NEARBY
+    spec = mujoco.MjSpec()
+    spec.option.timestep, spec.option.iterations, spec.option.tolerance = _STEP_SECONDS, 12, 1e-4
+    spec.option.solver = mujoco.mjtSolver.mjSOL_CG
+    spec.memory = 1 << 26
+    for item in loose:
+        _add_body(spec, item).add_freejoint()
+    for item in scene.items.values():
+        near = (item.centre + item.reach > low).all() and (item.centre - item.reach < high).all()
+        if near and item not in loose:
+            _add_body(spec, item)
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    for _ in range(_STEPS // 5):
+        mujoco.mj_step(model, data, 5)
+        data.qvel *= 0.85  # Or round things would roll for ever, and fast ones pass through walls.
+    for item, pose in zip(loose, data.qpos.reshape(-1, 7), strict=True):
+        item.centre = pose[:3].copy()
+        item.rotation = Rotation.from_quat(np.roll(pose[3:], -1)).as_matrix()
+
+
+def _add_body(spec: mujoco.MjSpec, item: Item) -> mujoco.MjsBody:
+    body = spec.worldbody.add_body(pos=item.centre, quat=quaternion(item.rotation))
+    for form, size, centre in item.shape.solids:
+        geom = body.add_geom(pos=centre, solref=(2 * _STEP_SECONDS, 1), friction=(0.6, 0, 0))
+        half = np.maximum(size, _THINNEST) / 2
+        geom.type = getattr(mujoco.mjtGeom, f"mjGEOM_{form.upper()}")
+        geom.size = (half[0], half[2], 0) if form == "cylinder" else half
+    return body
