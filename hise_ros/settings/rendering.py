@@ -16,6 +16,9 @@ SCENE_SHARES = {
     "shelves": 11,
     "rooms": 8,
 }
+# The depth sensors, and how often each is drawn.
+SENSOR_SHARES = {"structured_light": 35, "active_stereo": 45, "time_of_flight": 20}
+SENSOR_NAMES = (*SENSOR_SHARES, "perfect")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,12 @@ class Dice:
 
     def __init__(self, *keys: int) -> None:
         self.rng = np.random.default_rng(np.random.SeedSequence(keys[0], spawn_key=keys[1:]))
+        self._speckle = self.rng
+
+    def with_noise_of(self, other: Dice) -> Dice:
+        """Take images of noise from elsewhere: the same sensor at another moment."""
+        self._speckle = other.rng
+        return self
 
     def between(self, low: float, high: float) -> float:
         return low + (high - low) * self.rng.random()
@@ -48,7 +54,7 @@ class Dice:
     def noise(self, shape: Sequence[int], grain: float = 1, grain_x: float = 0) -> np.ndarray:
         """An image of spread near 1, with features `grain` pixels high and `grain_x` wide."""
         if grain == 1 and not grain_x:
-            return (self.rng.random(shape, np.float32) - 0.5) * 12**0.5
+            return (self._speckle.random(shape, np.float32) - 0.5) * 12**0.5
         cells = int(shape[0] / grain) + 2, int(shape[1] / (grain_x or grain)) + 2
-        coarse = self.rng.standard_normal(cells, np.float32)
+        coarse = self._speckle.standard_normal(cells, np.float32)
         return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)

@@ -32,8 +32,8 @@ def render_folder(
     calibration = {"image_width": size[0], "image_height": size[1], "camera_matrix": matrix}
     (out / "camera.yaml").write_text(yaml.safe_dump(calibration, default_flow_style=None))
     for first in tqdm(range(0, settings.frames, VIEWS), disable=None):
-        frames = range(first, min(first + VIEWS, settings.frames))
-        if not (frames := [k for k in frames if not (out / f"color/{k:06}.jpg").exists()]):
+        numbers = range(first, min(first + VIEWS, settings.frames))
+        if not (frames := [k for k in numbers if not (out / f"color/{k:06}.jpg").exists()]):
             continue
         number = first // VIEWS
         scene = make_scene(order[number % len(order)], settings.seed, number, photos)

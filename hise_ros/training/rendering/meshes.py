@@ -6,13 +6,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
 
-Vector = Sequence[float] | np.ndarray
-Look = np.ndarray  # uint8 RGB: a colour (3,) or a picture (H, W, 3)
+Vector: TypeAlias = Sequence[float] | np.ndarray
+Look: TypeAlias = np.ndarray  # uint8 RGB: a colour (3,) or a picture (H, W, 3)
 
 QUARTER = math.pi / 2
 _SWATCH = 4  # Columns that a plain colour takes in a shape's texture.

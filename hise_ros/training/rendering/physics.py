@@ -1,4 +1,4 @@
-"""Letting things fall."""
+"""Letting things fall, and finding what rests on what."""
 
 from __future__ import annotations
 
@@ -7,12 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hise_ros.training.rendering.scene import Item, Scene
+from hise_ros.training.rendering.scene import STRUCTURE, Item, Scene
 from hise_ros.training.rendering.simulator import mujoco
 
 _STEP_SECONDS, _STEPS = 0.005, 130
 _NEARBY = 0.25
 _THINNEST = 0.004
+_MEMORY = 1 << 26
+_TOUCHING = 0.004
+_LEAST_LIFT = 0.5  # The upward share of a contact's normal, for it to bear weight.
 
 
 def quaternion(rotation: np.ndarray) -> np.ndarray:
@@ -29,7 +32,7 @@ def settle(scene: Scene, loose: Sequence[Item]) -> None:
     spec = mujoco.MjSpec()
     spec.option.timestep, spec.option.iterations, spec.option.tolerance = _STEP_SECONDS, 12, 1e-4
     spec.option.solver = mujoco.mjtSolver.mjSOL_CG
-    spec.memory = 1 << 26
+    spec.memory = _MEMORY
     for item in loose:
         _add_body(spec, item).add_freejoint()
     for item in scene.items.values():
@@ -44,6 +47,29 @@ def settle(scene: Scene, loose: Sequence[Item]) -> None:
     for item, pose in zip(loose, data.qpos.reshape(-1, 7), strict=True):
         item.centre = pose[:3].copy()
         item.rotation = Rotation.from_quat(np.roll(pose[3:], -1)).as_matrix()
+
+
+def rests_on(scene: Scene) -> dict[int, set[int]]:
+    """For each item's id, the ids of those that bear it. Things touch by their `solids`."""
+    items, spec = list(scene.items.values()), mujoco.MjSpec()
+    spec.memory, spec.default.geom.margin = _MEMORY, _TOUCHING / 2
+    for item in items:
+        body = _add_body(spec, item)
+        if item.class_name not in STRUCTURE:
+            body.add_freejoint()
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_collision(model, data)
+    bearers: dict[int, set[int]] = {item.id: set() for item in items}
+    pairs, contacts = model.geom_bodyid[data.contact.geom] - 1, data.contact
+    for pair, lift, gap in zip(pairs, contacts.frame[:, 2], contacts.dist, strict=True):
+        lower, upper = (items[index] for index in pair[:: 1 if lift > 0 else -1])
+        # The boxes of two flat things that lie side by side can overlap.
+        level = gap < -_TOUCHING / 2 and upper.bottom < lower.bottom + _TOUCHING
+        if abs(lift) > _LEAST_LIFT and not level:
+            bearers[upper.id].add(lower.id)
+    return bearers
 
 
 def _add_body(spec: mujoco.MjSpec, item: Item) -> mujoco.MjsBody:

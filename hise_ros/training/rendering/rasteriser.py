@@ -53,10 +53,10 @@ class Rasteriser:
     """Holds the items' meshes. Their poses are read again at every `show`."""
 
     def __init__(self, items: Iterable[Item], size: tuple[int, int]) -> None:
-        self._items = list(items)
-        self._model = _compile(self._items, _OVERSAMPLING * max(size))
+        self.items = list(items)
+        self._model = _compile(self.items, _OVERSAMPLING * max(size))
         self._data = mujoco.MjData(self._model)
-        self._scene = mujoco.MjvScene(self._model, len(self._items) + 1)
+        self._scene = mujoco.MjvScene(self._model, len(self.items) + 1)
         for flag in ("SHADOW", "REFLECTION", "SKYBOX", "HAZE"):
             self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
         self._gl = _gl_context(threading.get_ident())
@@ -72,13 +72,13 @@ class Rasteriser:
     def show(self, items: Iterable[Item]) -> None:
         """Choose what the next images hold."""
         shown = set(items)
-        self._model.geom_group[:] = [_SHOWN if each in shown else _HIDDEN for each in self._items]
-        self._data.mocap_pos[:] = [item.centre for item in self._items]
-        self._data.mocap_quat[:] = quaternion(np.array([item.rotation for item in self._items]))
+        self._model.geom_group[:] = [_SHOWN if each in shown else _HIDDEN for each in self.items]
+        self._data.mocap_pos[:] = [item.centre for item in self.items]
+        self._data.mocap_quat[:] = quaternion(np.array([item.rotation for item in self.items]))
         mujoco.mj_kinematics(self._model, self._data)
         viewer = mujoco.MjvOption(), None, mujoco.MjvCamera(), mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(self._model, self._data, *viewer, self._scene)
-        self._ids = np.array([0, *(each.id for each in self._items if each in shown)], np.uint16)
+        self._ids = np.array([0, *(each.id for each in self.items if each in shown)], np.uint16)
 
     def geometry(self, lens: Lens) -> tuple[np.ndarray, np.ndarray]:
         """The instance and the depth at each pixel's centre. Both are 0 where there is nothing."""

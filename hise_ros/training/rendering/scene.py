@@ -32,6 +32,10 @@ class Item:
         return np.abs(self.rotation) @ self.size / 2
 
     @property
+    def bottom(self) -> float:
+        return self.centre[2] - self.reach[2]
+
+    @property
     def top(self) -> float:
         return self.centre[2] + self.reach[2]
 
@@ -49,11 +53,16 @@ class Focus:
 
 @dataclass(eq=False)
 class Scene:
-    """`room` is the room's size. Its floor is centred on the origin."""
+    """`room` is the room's size. Its floor is centred on the origin. `items` is by id."""
 
     room: np.ndarray
     items: dict[int, Item] = field(default_factory=dict)
     focus: Focus = Focus((0, 0, 0), 0, (1, 1), (1, 1))
+    last_id: int = 0
+
+    @property
+    def objects(self) -> list[Item]:
+        return [item for item in self.items.values() if item.class_name == "object"]
 
     def add(
         self,
@@ -63,7 +72,7 @@ class Scene:
         class_name: str = "object",
     ) -> Item:
         rotation = np.eye(3) if rotation is None else rotation
-        number = max(self.items, default=0) + 1
+        self.last_id = number = self.last_id + 1
         self.items[number] = Item(number, class_name, shape, np.array(centre, float), rotation)
         return self.items[number]
 

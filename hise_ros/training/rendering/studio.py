@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hise_ros.errors import InputError
+from hise_ros.settings.rendering import SENSOR_NAMES
 from hise_ros.training.rendering import furniture, shading
 from hise_ros.training.rendering.chance import Dice
 from hise_ros.training.rendering.meshes import turn, unit
@@ -60,6 +63,30 @@ class Lighting:
         return cls(dice.between(0.3, 0.55), [key, fill], shadow, softness, crevices, seams)
 
 
+@dataclass(frozen=True, eq=False)
+class _Shot:
+    lens: Lens
+    items: list[Item]
+    instances: np.ndarray
+    depth: np.ndarray
+
+    def pixels_of(self, wanted: Callable[[Item], bool]) -> np.ndarray:
+        chosen = np.zeros(max(item.id for item in self.items) + 1, bool)
+        chosen[[item.id for item in self.items if wanted(item)]] = True
+        return chosen.take(self.instances)
+
+    def finished(self, finish: str) -> np.ndarray:
+        return self.pixels_of(lambda item: item.shape.finish == finish)
+
+    @property
+    def opaque(self) -> list[Item]:
+        return [item for item in self.items if item.shape.finish != "clear"]
+
+    def view(self, colour: np.ndarray, depth: np.ndarray) -> View:
+        truth = Truth(self.instances, {item.id: item.class_name for item in self.items})
+        return View(Frame(colour, depth, self.lens.camera), truth, self.lens.pose)
+
+
 class Studio:
     """Renders a scene from any pose. Use it in a `with` block, on one thread."""
 
@@ -68,12 +95,29 @@ class Studio:
         hand = furniture.gripper(Painter((), seed))
         self._gripper = Item(_GRIPPER_ID, "gripper", hand, np.zeros(3), np.eye(3))
         self._rasteriser = Rasteriser([*scene.items.values(), self._gripper], size)
+        self._seed = seed
 
     def __enter__(self) -> Studio:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._rasteriser.close()
+
+    def view(self, pose: np.ndarray, sensor: str = "perfect", moment: int = 0) -> View:
+        """The scene as it is now, always under the same lights. `moment` seeds the depth noise."""
+        if sensor not in SENSOR_NAMES:
+            raise InputError(f"sensor must be one of {', '.join(SENSOR_NAMES)}, not {sensor!r}")
+        items = list(self.scene.items.values())
+        if not set(items) <= set(self._rasteriser.items):
+            self._rasteriser.close()
+            self._rasteriser = Rasteriser([*items, self._gripper], self.size)
+        self._rasteriser.show(items)
+        lens, dice = Lens(np.asarray(pose, float), self.camera, self.size), Dice(self._seed)
+        shot = _Shot(lens, items, *self._rasteriser.geometry(lens))
+        lighting = replace(Lighting.random(dice, self.scene.focus.swing), glare=0)
+        colour = self._colour(shot, lighting, dice)
+        dice.with_noise_of(Dice(self._seed, moment))
+        return shot.view(colour, self._depth(shot, sensor, dice))
 
     def random_view(self, dice: Dice, sensor: str) -> View:
         """From a new place, under new lights, and sometimes past a gripper."""
@@ -83,15 +127,15 @@ class Studio:
             lens = Lens(random_pose(self.scene, dice), self.camera, self.size)
             shown = [*items, self._held(dice, lens.pose)] if with_gripper else items
             self._rasteriser.show(shown)
-            instances, depth = self._rasteriser.geometry(lens)
-            if self._is_open(instances, depth):
+            shot = _Shot(lens, shown, *self._rasteriser.geometry(lens))
+            if self._is_open(shot):
                 break
-        lighting = Lighting.random(dice, self.scene.focus.swing)
-        return self._finish(dice, lens, shown, instances, depth, lighting, sensor)
+        colour = self._colour(shot, Lighting.random(dice, self.scene.focus.swing), dice)
+        return shot.view(colour, self._depth(shot, sensor, dice))
 
-    def _is_open(self, instances: np.ndarray, depth: np.ndarray) -> bool:
+    def _is_open(self, shot: _Shot) -> bool:
         """Whether the camera stands clear of the furniture, and sees a few things."""
-        instances, depth = instances[::8, ::8], depth[::8, ::8]
+        instances, depth = shot.instances[::8, ::8], shot.depth[::8, ::8]
         blocked = (depth < 0.45 * self.scene.focus.distance[0]) & (instances != _GRIPPER_ID)
         return blocked.mean() < 0.03 and len(np.unique(instances)) > 5
 
@@ -102,49 +146,35 @@ class Studio:
         self._gripper.rotation = pose[:3, :3] @ side @ turn(dice.between(0, 0.25))
         return self._gripper
 
-    def _finish(
-        self,
-        dice: Dice,
-        lens: Lens,
-        shown: list[Item],
-        instances: np.ndarray,
-        depth: np.ndarray,
-        lighting: Lighting,
-        sensor: str,
-    ) -> View:
-        def where(items: list[Item]) -> np.ndarray:
-            chosen = np.zeros(max(item.id for item in shown) + 1, bool)
-            chosen[[item.id for item in items]] = True
-            return chosen.take(instances)
-
-        image = self._rasteriser.colour(lens, lighting.ambient, lighting.lights)
-        objects = instances * where([item for item in shown if item.class_name == "object"])
+    def _colour(self, shot: _Shot, lighting: Lighting, dice: Dice) -> np.ndarray:
+        depth, image = (
+            shot.depth,
+            self._rasteriser.colour(shot.lens, lighting.ambient, lighting.lights),
+        )
+        objects = shot.instances * shot.pixels_of(lambda item: item.class_name == "object")
         patchy = np.clip(1 + 0.6 * dice.noise(depth.shape, 25), 0, 1.6)
         gain = 1 - lighting.seams * patchy * shading.seams(objects, depth)
-        gain /= 1 + 1.5 * lighting.crevices * shading.occlusion(depth, lens.camera)
-        opaque = [item for item in shown if item.shape.finish != "clear"]
-        shadows = self._shadows(lens, depth, opaque, lighting.lights[0])
+        gain /= 1 + 1.5 * lighting.crevices * shading.occlusion(depth, self.camera)
+        shadows = self._shadows(shot, lighting.lights[0])
         gain *= 1 - lighting.shadow * shading.blur(shadows, lighting.softness)
         shine = np.zeros_like(gain)
         if dice.chance(lighting.glare):
-            matt = where([item for item in shown if item.shape.finish == "matt"])
-            gloss = np.where(matt, np.float32(0.15), np.float32(1)) * dice.scale(50, 260)
-            shine = shading.glare(dice, depth, lens.camera) * gloss * gain * gain
-        colour = shading.photograph(dice, image, gain, shine)
+            gloss = np.where(shot.finished("matt"), np.float32(0.15), np.float32(1))
+            gloss *= dice.scale(50, 260)
+            shine = shading.glare(dice, depth, self.camera) * gloss * gain * gain
+        return shading.photograph(dice, image, gain, shine)
 
-        if sensor != "perfect":
-            clear = ~where(opaque)
-            if clear.any():
-                self._rasteriser.show(opaque)
-                depth = self._rasteriser.geometry(lens)[1]
-            shiny = where([item for item in shown if item.shape.finish == "shiny"])
-            depth = measure(dice, sensor, depth, lens.camera.fx, shiny, clear)
-        truth = Truth(instances, {item.id: item.class_name for item in shown})
-        return View(Frame(colour, depth, lens.camera), truth, lens.pose)
+    def _depth(self, shot: _Shot, sensor: str, dice: Dice) -> np.ndarray:
+        if sensor == "perfect":
+            return shot.depth
+        depth, clear = shot.depth, shot.finished("clear")
+        if clear.any():
+            self._rasteriser.show(shot.opaque)
+            depth = self._rasteriser.geometry(shot.lens)[1]
+        return measure(dice, sensor, depth, self.camera.fx, shot.finished("shiny"), clear)
 
-    def _shadows(
-        self, lens: Lens, depth: np.ndarray, items: list[Item], light: Light
-    ) -> np.ndarray:
+    def _shadows(self, shot: _Shot, light: Light) -> np.ndarray:
+        lens, depth, items = shot.lens, shot.depth, shot.opaque
         distance = max(float(np.median(depth[::8, ::8])), 0.2)
         target = lens.pose[:3, 3] + distance * lens.pose[:3, 2]
         side = min(self.size)

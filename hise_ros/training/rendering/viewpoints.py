@@ -11,6 +11,7 @@ from hise_ros.training.rendering.meshes import Vector, turn, unit
 from hise_ros.training.rendering.scene import Scene
 
 _WALL_CLEARANCE = 0.15
+_BERTH = 0.9  # From the walls, so that a path misses the furniture along them.
 
 
 def look_at(eye: Vector, target: Vector, roll: float = 0.0) -> np.ndarray:
@@ -28,8 +29,8 @@ def direction(bearing: float, elevation: float) -> np.ndarray:
     return turn(-elevation, 0, bearing) @ (0, -1, 0)
 
 
-def inside_room(scene: Scene, point: np.ndarray) -> np.ndarray:
-    high = scene.room * (0.5, 0.5, 1) - _WALL_CLEARANCE
+def inside_room(scene: Scene, point: np.ndarray, clearance: float = _WALL_CLEARANCE) -> np.ndarray:
+    high = scene.room * (0.5, 0.5, 1) - (clearance, clearance, _WALL_CLEARANCE)
     return np.clip(point, (-high[0], -high[1], _WALL_CLEARANCE), high)
 
 
@@ -42,3 +43,20 @@ def random_pose(scene: Scene, dice: Dice) -> np.ndarray:
     away = direction(bearing, dice.between(*focus.elevation)) * dice.scale(*focus.distance)
     roll = dice.angle() if dice.chance(0.2) else dice.about(0.08)
     return look_at(inside_room(scene, target + away), target, roll)
+
+
+def camera_path(scene: Scene, frames: int, seed: int = 0) -> list[np.ndarray]:
+    """A smooth, closed, hand-held tour: round the focus, or to and fro in front of a shelf."""
+    focus, dice = scene.focus, Dice(seed)
+    phases = np.array([dice.angle() for _ in range(5)])
+    poses = []
+    for turned in np.arange(frames) * 2 * math.pi / frames:
+        sway = np.sin(turned * np.array([3, 2, 1, 2, 3]) + phases)
+        bearing = turned + phases[0] if focus.swing == math.pi else focus.swing * math.sin(turned)
+        target = focus.centre + focus.spread * np.array([*sway[:2], 0])
+        elevation = np.interp(sway[2], (-3, 2), focus.elevation)
+        distance = np.interp(sway[3], (-3, 2), focus.distance)
+        eye = focus.centre + direction(bearing, elevation) * distance
+        eye = inside_room(scene, eye, _BERTH if focus.centre[1] == 0 else _WALL_CLEARANCE)
+        poses.append(look_at(eye, target, 0.05 * sway[4]))
+    return poses
