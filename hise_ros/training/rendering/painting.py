@@ -69,7 +69,8 @@ class Painter(Dice):
     def crop(self, height: int, width: int, most: float = 1.0) -> Look:
         """Part of a photograph, or coloured clouds if there are none."""
         if not self._photos:
-            clouds = self.rng.integers(0, 256, (self.count(2, 7), self.count(2, 7), 3), np.uint8)
+            inks = np.array([self.colour(), self.neutral(), self.pale()])
+            clouds = inks[self.rng.integers(0, 3, (self.count(2, 7), self.count(2, 7)))]
             return cv2.resize(clouds, (width, height), interpolation=cv2.INTER_CUBIC)
         side = int(_PHOTO_SIDE * most * self.between(0.3, 1))
         y, x = self.count(0, _PHOTO_SIDE - side), self.count(0, _PHOTO_SIDE - side)

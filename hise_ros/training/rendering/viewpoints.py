@@ -49,6 +49,7 @@ def camera_path(scene: Scene, frames: int, seed: int = 0) -> list[np.ndarray]:
     """A smooth, closed, hand-held tour: round the focus, or to and fro in front of a shelf."""
     focus, dice = scene.focus, Dice(seed)
     phases = np.array([dice.angle() for _ in range(5)])
+    berth = min(_BERTH, (scene.room[:2] / 2 - np.abs(focus.centre[:2])).min())
     poses = []
     for turned in np.arange(frames) * 2 * math.pi / frames:
         sway = np.sin(turned * np.array([3, 2, 1, 2, 3]) + phases)
@@ -57,6 +58,5 @@ def camera_path(scene: Scene, frames: int, seed: int = 0) -> list[np.ndarray]:
         elevation = np.interp(sway[2], (-3, 2), focus.elevation)
         distance = np.interp(sway[3], (-3, 2), focus.distance)
         eye = focus.centre + direction(bearing, elevation) * distance
-        eye = inside_room(scene, eye, _BERTH if focus.centre[1] == 0 else _WALL_CLEARANCE)
-        poses.append(look_at(eye, target, 0.05 * sway[4]))
+        poses.append(look_at(inside_room(scene, eye, berth), target, 0.05 * sway[4]))
     return poses
