@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
+import cv2
 import numpy as np
 
-from hise_ros.camera.pixels import write_color
 from hise_ros.objects.objects import Objects
 
 PLY_HEADER = """ply
@@ -22,19 +20,21 @@ end_header
 """
 
 
-def write_clouds(folder: Path, stem: str, objects: Objects) -> None:
+def cloud_files(stem: str, objects: Objects) -> dict[str, bytes]:
     """STEM_ID.ply for each object that has points."""
-    folder.mkdir(exist_ok=True)
-    cloud = objects.cloud()
+    cloud, files = objects.cloud(), {}
     for row in np.unique(cloud.rows):
         own = cloud.rows == row
-        vertices = np.hstack([cloud.points[own].astype("<f4").view(np.uint8), cloud.colors[own]])
+        points = np.ascontiguousarray(cloud.points[own], "<f4")
+        vertices = np.hstack([points.view(np.uint8), cloud.colors[own]])
         header = PLY_HEADER.format(len(vertices)).encode()
-        (folder / f"{stem}_{objects.ids[row]}.ply").write_bytes(header + vertices.tobytes())
+        files[f"{stem}_{objects.ids[row]}.ply"] = header + vertices.tobytes()
+    return files
 
 
-def write_crops(folder: Path, stem: str, objects: Objects) -> None:
+def crop_files(stem: str, objects: Objects) -> dict[str, bytes]:
     """STEM_ID.png for each object."""
-    folder.mkdir(exist_ok=True)
-    for row, number in enumerate(objects.ids):
-        write_color(folder / f"{stem}_{number}.png", objects.crop(row))
+    return {
+        f"{stem}_{number}.png": cv2.imencode(".png", objects.crop(row)[..., ::-1])[1].tobytes()
+        for row, number in enumerate(objects.ids)
+    }
