@@ -2,6 +2,8 @@ import ast
 import re
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -30,10 +32,16 @@ LIBRARIES = {
     **{name: (name, f"python3-{name}-pip") for name in ("onnxruntime", "rosbags")},
     **{
         name: (name, f"python3-{name}")
-        for name in ("h5py", "matplotlib", "numba", "numpy", "scipy", "tqdm")
+        for name in ("h5py", "lz4", "matplotlib", "numba", "numpy", "scipy", "tqdm")
     },
 }
-TRAINING = {"torch", "onnx", "huggingface_hub", "safetensors"}
+TRAINING = {"torch", "onnx", "huggingface_hub", "safetensors", "mujoco", "trimesh"}
+# Extras, and the two names of zstd, which comes with rosbags and has no rosdep key.
+OPTIONAL = {"pycocotools", "distributed", "dask", "backports", "compression"}
+
+
+def is_module(package, name):
+    return (ROOT / package.replace(".", "/") / f"{name}.py").exists()
 
 
 def imports():
@@ -41,7 +49,12 @@ def imports():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = (
-                    [node.module]
+                    [
+                        f"{node.module}.{each.name}"
+                        if is_module(node.module, each.name)
+                        else node.module
+                        for each in node.names
+                    ]
                     if isinstance(node, ast.ImportFrom)
                     else [each.name for each in node.names]
                 )
@@ -58,6 +71,16 @@ def test_imports_run_one_way():
     assert [(home, used) for home, used in inner if layer[used] > layer[home]] == []
 
 
+def test_no_module_imports_itself_through_others():
+    uses = defaultdict(set)
+    for home, name in imports():
+        if name[0] == "hise_ros" and home[-1] != "__init__":
+            uses[".".join(home)].add(".".join(name[1:]))
+            if name[1] != home[0]:
+                uses[f"{home[0]}/"].add(f"{name[1]}/")
+    assert len(list(TopologicalSorter(uses).static_order())) > 100
+
+
 def test_declared_dependencies_are_exactly_those_imported():
     outside = [
         (home, name[0])
@@ -65,7 +88,7 @@ def test_declared_dependencies_are_exactly_those_imported():
         if name[0] not in {*sys.stdlib_module_names, "hise_ros"}
     ]
     assert {home[0] for home, name in outside if name in TRAINING} == {"training"}
-    ros = {name for _, name in outside} - {*LIBRARIES, *TRAINING, "pycocotools"}
+    ros = {name for _, name in outside} - {*LIBRARIES, *TRAINING, *OPTIONAL}
     assert {home[0] for home, name in outside if name in ros} == {"nodes"}
     assert set(LIBRARIES) <= {name for _, name in outside}
 

@@ -22,6 +22,7 @@ from hise_ros.vision.cues import CueDetector
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.proposals import Proposals, check_request
+from hise_ros.vision.refinement import Guide
 
 
 class Proposer:
@@ -32,9 +33,13 @@ class Proposer:
     """
 
     def __init__(
-        self, preset: str = "default", model: str | Path | Model | None = None, threads: int = 0
+        self,
+        preset: str = "default",
+        model: str | Path | Model | None = None,
+        threads: int = 0,
+        device: str = "cpu",
     ) -> None:
-        threads = Method(preset=preset, threads=threads).thread_count
+        threads = Method(preset=preset, threads=threads, device=device).thread_count
         loaded = model if isinstance(model, Model) else Model.load(model)
         with nullcontext() if isinstance(model, Model) else blaming_model(model):
             if preset not in loaded.presets:
@@ -68,4 +73,6 @@ class Proposer:
             kinds=ranked.kinds,
             timings=watch.laps,
             evidence=scene.evidence,
+            # A copy, since the caller may draw on the frame before it reads a mask.
+            guide=Guide(scene.grid.color, frame.color.copy()),
         )

@@ -20,6 +20,9 @@ class Method(Group):
     )
     model: str = setting("", "A model file from hise train; empty for the shipped one")
     threads: int = setting(0, "Threads for one frame; 0 takes one per core, up to 4", (0, 64))
+    device: str = setting(
+        "cpu", "What runs the network: an installed onnxruntime provider, such as cuda or openvino"
+    )
 
     @property
     def thread_count(self) -> int:

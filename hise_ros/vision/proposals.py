@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from hise_ros.errors import InputError
 from hise_ros.settings.method import Selection
 from hise_ros.vision.boxes import scale_boxes
 from hise_ros.vision.evidence import Evidence
-from hise_ros.vision.frame import Frame, resize_nearest
+from hise_ros.vision.frame import Frame
+from hise_ros.vision.refinement import Guide, enlarged
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class Proposals:
     size: the colour image's width and height.
     mask_scores: float (N,), each mask's expected IoU with an object, whatever its rank.
     kinds: float (N, 3), each region's share of every `Kind`.
+    guide: the colours that `labels` follows.
     timings: seconds by stage.
     evidence: what the list was made from, if HISE made it.
     """
@@ -38,19 +39,23 @@ class Proposals:
     kinds: np.ndarray | None = None
     timings: dict[str, float] = field(default_factory=dict)
     evidence: Evidence | None = None
+    guide: Guide | None = None
+    # Shared with the lists that are cut from this one, so that `labels` is made once for them all.
+    _labels_by_size: dict[tuple[int, int], np.ndarray] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.scores)
 
-    @cached_property
+    @property
     def labels(self) -> np.ndarray:
         """The superpixel of each pixel, int (H, W)."""
-        return resize_nearest(self.grid_labels, *self.size)
+        if self.size not in self._labels_by_size:
+            self._labels_by_size[self.size] = enlarged(self.grid_labels, self.guide, self.size)
+        return self._labels_by_size[self.size]
 
     def mask(self, index: int) -> np.ndarray:
         """One proposal's pixels, bool (H, W)."""
-        on_grid = self.membership[index].view(np.uint8).take(self.grid_labels)
-        return resize_nearest(on_grid, *self.size).view(bool)
+        return self.membership[index].take(self.labels)
 
     def take(self, rows: np.ndarray) -> Proposals:
         """The proposals at these indices."""
