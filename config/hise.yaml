@@ -8,6 +8,8 @@
     model: ""
     # Threads for one frame; 0 takes one per core, up to 4 (0 to 64)
     threads: 0
+    # What runs the network: an installed onnxruntime provider, such as cuda or openvino
+    device: "cpu"
     # The most by which paired colour and depth stamps differ, in seconds (0.001 to 10)
     slop: 0.2
     # Wait for depth; false for a plain colour camera
@@ -66,6 +68,8 @@
     model: ""
     # Threads for one frame; 0 takes one per core, up to 4 (0 to 64)
     threads: 0
+    # What runs the network: an installed onnxruntime provider, such as cuda or openvino
+    device: "cpu"
     # The most by which paired colour and depth stamps differ, in seconds (0.001 to 10)
     slop: 0.2
     # Wait for depth; false for a plain colour camera
