@@ -6,10 +6,11 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from hise_ros.runtime.compiled import kernel
-from hise_ros.vision.graph import LENGTH, STRENGTH, outlines
+from hise_ros.regions.hierarchy import Hierarchy
+from hise_ros.regions.runs import END, START, in_run_order
+from hise_ros.runtime.compiled import inlined, kernel
+from hise_ros.vision.graph import LENGTH, STRENGTH, Graph
 from hise_ros.vision.superpixels import Superpixels
 
 # The paper's limits are 5 of its 35 levels, and 15,000 pixels of a 500x375 image.
@@ -20,115 +21,176 @@ DUPLICATE_IOU = 0.82
 # Each further segment multiplies a candidate's merit by this.
 PART_DISCOUNT = 0.3
 SIZE_POWER = 0.1
-# The best this many pairs are kept and extended, and as many triples.
-MAX_COMBINATIONS = 1000
+# The best this many pairs are kept, and as many triples. Only the very best pairs are extended.
+MAX_COMBINATIONS, MAX_EXTENDED = 1000, 100
 
 
 class Segments(NamedTuple):
-    """members: bool (n, superpixels). spans: (n, 2), each one's first and last level."""
+    """The selected segments: each one's run, first and last level, and area."""
 
-    members: np.ndarray
+    runs: np.ndarray
     spans: np.ndarray
-    level_count: int
+    areas: np.ndarray
 
 
 def combine(
-    segments: Segments, superpixels: Superpixels, max_parts: int, limit: int
+    hierarchy: Hierarchy, selected: np.ndarray, superpixels: Superpixels, max_parts: int, limit: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The memberships and merits of at most `limit` candidates.
 
     Merit is the mean edge strength around a candidate, with a mild preference for size.
     """
-    members = sparse.csr_matrix(segments.members, dtype=np.float32)
-    areas, image_area = members @ superpixels.areas, superpixels.labels.size
-    shared = np.stack([_between(members, superpixels, part) for part in (LENGTH, STRENGTH)])
-    outline = (members @ outlines(superpixels.graph, len(superpixels))).T - shared.diagonal(0, 1, 2)
-    disjoint = (members @ members.T).toarray() == 0
-    level_gap, large_area = LEVEL_GAP_SHARE * segments.level_count, LARGE_SHARE * image_area
-    compatible = disjoint & _within_limits(segments.spans, areas, level_gap, large_area)
-    touching = compatible & (shared[LENGTH] > 0)
+    area_before = np.append(0, np.cumsum(in_run_order(superpixels.areas, hierarchy.runs)))
+    runs, image_area = hierarchy.runs[selected], area_before[-1]
+    areas = area_before[runs[:, END]] - area_before[runs[:, START]]
+    segments = Segments(runs, hierarchy.spans[selected], areas)
+    outline, shared = borders(superpixels.graph, hierarchy.children, hierarchy.runs, selected)
+    limits = LEVEL_GAP_SHARE * len(hierarchy.levels), LARGE_SHARE * image_area
 
     def merits(parts: np.ndarray) -> np.ndarray:
-        outer: np.ndarray = sum(outline[:, part] for part in parts.T)
+        outer: np.ndarray = sum(outline[part] for part in parts.T)
         for first, second in itertools.combinations(parts.T, 2):
-            outer -= 2 * shared[:, first, second]
-        strength = np.clip(outer[STRENGTH] / np.maximum(outer[LENGTH], 1), 0, 1)
+            outer -= 2 * shared[first, second]
+        strength = np.clip(outer[:, STRENGTH] / np.maximum(outer[:, LENGTH], 1), 0, 1)
         size = (sum(areas[part] for part in parts.T) / image_area) ** SIZE_POWER
         return strength * size * PART_DISCOUNT ** (parts.shape[1] - 1)
 
     parts = np.arange(len(areas))[:, None]
-    memberships, scores = [segments.members], [merits(parts)]
+    found, scores = [parts], [merits(parts)]
     for _ in range(max_parts - 1):
-        parts = _extended(parts, touching, compatible)
+        parts = _distinct(_extended(parts, segments, shared, *limits), len(areas))
         merit = merits(parts)
         best = np.argsort(-merit, kind="stable")[:MAX_COMBINATIONS]
-        parts = parts[best]
-        memberships.append(segments.members[parts.T].any(axis=0))
+        found.append(parts[best])
         scores.append(merit[best])
+        parts = found[-1][:MAX_EXTENDED]
 
-    membership, score = np.concatenate(memberships), np.concatenate(scores)
+    score = np.concatenate(scores)
     order = np.argsort(-score, kind="stable")
-    kept = order[drop_near_duplicates(membership[order], superpixels.areas, limit)]
-    return membership[kept], score[kept]
-
-
-def _between(members: sparse.csr_matrix, superpixels: Superpixels, column: int) -> np.ndarray:
-    """A border total for each two segments. The diagonal holds twice each one's inner borders."""
-    pairs, borders = superpixels.graph
-    one_way = sparse.csr_matrix((borders[:, column], pairs.T), shape=(len(superpixels),) * 2)
-    table = (members @ one_way @ members.T).toarray()
-    return table + table.T
+    candidates = np.zeros((len(score), max_parts, 2), np.int32)  # Empty runs fill the short rows.
+    for start, parts in zip(np.cumsum([0, *map(len, found)]), found, strict=False):
+        candidates[start : start + len(parts), : parts.shape[1]] = runs[parts]
+    kept = order[drop_near_duplicates(candidates[order], area_before, limit)]
+    return members(candidates[kept], hierarchy.runs[: len(superpixels), START].copy()), score[kept]
 
 
 @kernel
-def _within_limits(
-    spans: np.ndarray, areas: np.ndarray, level_gap: float, large_area: float
+def borders(
+    graph: Graph, children: np.ndarray, runs: np.ndarray, selected: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Border totals around each selected segment, (n, 2), and between two apart, (n, n, 2)."""
+    count, root = len(children) + 1, len(runs) - 1
+    # The smallest selected segment that holds each segment, and the next around each selected one.
+    smallest, outer = np.full(len(runs), -1, np.int32), np.full(len(selected), -1, np.int32)
+    for row in range(len(selected)):
+        smallest[selected[row]] = row
+    for parent in range(root, count - 1, -1):
+        for side in range(2):
+            child = children[parent - count, side]
+            if smallest[child] < 0:
+                smallest[child] = smallest[parent]
+            else:
+                outer[smallest[child]] = smallest[parent]
+
+    outline = np.zeros((len(selected), 2), np.float32)
+    shared = np.zeros((len(selected), len(selected), 2), np.float32)
+    for pair in range(len(graph.pairs)):
+        for side in range(2):
+            near, far = graph.pairs[pair, side], graph.pairs[pair, 1 - side]
+            a = smallest[near]
+            while a >= 0 and not _holds(runs, selected[a], far):
+                for column in range(2):
+                    outline[a, column] += graph.borders[pair, column]
+                b = smallest[far]
+                while b >= 0 and not _holds(runs, selected[b], near):
+                    for column in range(2):
+                        shared[a, b, column] += graph.borders[pair, column]
+                    b = outer[b]
+                a = outer[a]
+    return outline, shared
+
+
+@inlined
+def _holds(runs: np.ndarray, segment: int, superpixel: int) -> bool:
+    return runs[segment, START] <= runs[superpixel, START] < runs[segment, END]
+
+
+@kernel
+def _extended(
+    parts: np.ndarray, segments: Segments, shared: np.ndarray, level_gap: float, large_area: float
 ) -> np.ndarray:
-    """For each two segments, whether their levels are near and their sizes not lopsided."""
-    born, ended = spans[:, 0].copy(), spans[:, 1].copy()
-    within = np.empty((len(areas), len(areas)), np.bool_)
-    for a in range(len(areas)):
+    """Each way to add a segment that touches one of a row's parts and suits them all."""
+    runs, spans, areas = segments
+    longer, found = np.empty((len(parts) * len(areas), parts.shape[1] + 1), np.int64), 0
+    for row in range(len(parts)):
         for b in range(len(areas)):
-            near = max(born[a] - ended[b], born[b] - ended[a]) <= level_gap
-            larger, smaller = max(areas[a], areas[b]), min(areas[a], areas[b])
-            within[a, b] = near & ((larger <= large_area) | (larger <= MAX_SIZE_RATIO * smaller))
-    return within
+            suits = False
+            for column in range(parts.shape[1]):
+                suits |= shared[parts[row, column], b, LENGTH] > 0
+            if not suits:
+                continue
+            for column in range(parts.shape[1]):
+                a = longer[found, column] = parts[row, column]
+                larger, smaller = max(areas[a], areas[b]), min(areas[a], areas[b])
+                suits &= runs[a, END] <= runs[b, START] or runs[b, END] <= runs[a, START]
+                suits &= max(spans[a, 0] - spans[b, 1], spans[b, 0] - spans[a, 1]) <= level_gap
+                suits &= larger <= large_area or larger <= MAX_SIZE_RATIO * smaller
+            longer[found, -1] = b
+            found += suits
+    return longer[:found]
 
 
-def _extended(parts: np.ndarray, touching: np.ndarray, compatible: np.ndarray) -> np.ndarray:
-    """Each distinct way to add a segment that touches one of a row's parts and suits them all."""
-    count = len(touching)
-    possible = touching[parts.T].any(axis=0) & compatible[parts.T].all(axis=0)
-    rows, added = np.divmod(np.flatnonzero(possible), count)
-    longer = np.sort(np.column_stack([parts[rows], added]), axis=1)
-    keys = longer @ count ** np.arange(longer.shape[1])
-    return longer[np.unique(keys, return_index=True)[1]]
+def _distinct(parts: np.ndarray, count: int) -> np.ndarray:
+    parts = np.sort(parts, axis=1)
+    return parts[np.unique(parts @ count ** np.arange(parts.shape[1]), return_index=True)[1]]
 
 
 @kernel
-def drop_near_duplicates(membership: np.ndarray, areas: np.ndarray, limit: int) -> np.ndarray:
-    """The first `limit` rows whose masks do not nearly repeat an earlier kept one."""
-    kept, sizes = np.empty(len(membership), np.int64), np.empty(len(membership), np.float32)
-    inside = np.empty(len(areas), np.int32)
-    count = 0
-    for row in range(len(membership)):
-        listed, size = 0, np.float32(0)
-        for superpixel in range(len(areas)):
-            if membership[row, superpixel]:
-                inside[listed], listed, size = superpixel, listed + 1, size + areas[superpixel]
+def drop_near_duplicates(candidates: np.ndarray, area_before: np.ndarray, limit: int) -> np.ndarray:
+    """The first `limit` rows of runs, (N, parts, 2), that do not nearly repeat a kept one.
+
+    `area_before` is the area of the superpixels before each place.
+    """
+    parts = candidates.shape[1]
+    kept, sizes = np.empty(len(candidates), np.int64), np.empty(len(candidates), np.float32)
+    # Where the runs start and end along the summed area, laid out so that comparing vectorises.
+    bounds = np.empty((parts, 2, len(candidates)), np.float32)
+    common, count = np.empty(len(candidates), np.float32), 0
+    for row in range(len(candidates)):
+        size = np.float32(0)
         for earlier in range(count):
-            # The IoU passes the limit only if less than this is missing from the other mask.
-            slack = size - DUPLICATE_IOU * (size + sizes[earlier]) / (1 + DUPLICATE_IOU)
-            if slack <= max(size - sizes[earlier], 0):
-                continue
-            for index in range(listed):
-                slack -= 0 if membership[kept[earlier], inside[index]] else areas[inside[index]]
-                if slack <= 0:
-                    break
-            if slack > 0:
-                break
-        else:
+            common[earlier] = 0
+        for part in range(parts):
+            start = bounds[part, START, count] = np.float32(
+                area_before[candidates[row, part, START]]
+            )
+            end = bounds[part, END, count] = np.float32(area_before[candidates[row, part, END]])
+            size += end - start
+            for other in range(parts if end > start else 0):
+                starts, ends = bounds[other, START], bounds[other, END]
+                for earlier in range(count):
+                    overlap = min(end, ends[earlier]) - max(start, starts[earlier])
+                    common[earlier] += max(overlap, np.float32(0))
+        repeats = False
+        for earlier in range(count):
+            union = size + sizes[earlier] - common[earlier]
+            repeats |= common[earlier] > np.float32(DUPLICATE_IOU) * union
+        if not repeats:
             kept[count], sizes[count], count = row, size, count + 1
             if count == limit:
                 break
     return kept[:count]
+
+
+@kernel
+def members(candidates: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Which superpixels lie in each row of runs, bool (N, S). `places` is where each one stands."""
+    inside = np.zeros((len(candidates), len(places)), np.bool_)
+    for row in range(len(candidates)):
+        for part in range(candidates.shape[1]):
+            start, end = candidates[row, part, START], candidates[row, part, END]
+            for superpixel in range(len(places) if end > start else 0):
+                inside[row, superpixel] |= (start <= places[superpixel]) & (
+                    places[superpixel] < end
+                )
+    return inside

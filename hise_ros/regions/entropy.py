@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from hise_ros.regions.runs import END, START, in_run_order
 from hise_ros.runtime.compiled import kernel
 
 # A larger segment is judged by this many of its superpixels, spread evenly over it.
@@ -33,33 +34,29 @@ def mean_log_radius(samples: np.ndarray, k: int, resolution: float) -> float:
 
 
 def entropy_gains(
-    vectors: np.ndarray, members: np.ndarray, children: np.ndarray, resolution: float
+    vectors: np.ndarray, runs: np.ndarray, children: np.ndarray, resolution: float
 ) -> np.ndarray:
     """For each segment, the entropy that its superpixels gain when it merges into its parent.
 
-    vectors: each superpixel's means and deviations. members: bool (segments, superpixels).
+    vectors: each superpixel's means and deviations.
     The gain of a merge is n H(parent) - n_i H(i) - n_j H(j), and both children receive it.
     """
-    totals = members.sum(axis=1) * _log_radii(vectors, members, resolution)
-    gains = np.zeros(len(members))
+    radii = _log_radii(in_run_order(vectors, runs), runs, resolution)
+    totals, gains = (runs[:, END] - runs[:, START]) * radii, np.zeros(len(runs))
     gains[children] = (totals[len(vectors) :] - totals[children].sum(axis=1))[:, None]
     return gains
 
 
 @kernel
-def _log_radii(vectors: np.ndarray, members: np.ndarray, resolution: float) -> np.ndarray:
+def _log_radii(ordered: np.ndarray, runs: np.ndarray, resolution: float) -> np.ndarray:
     """The part of each segment's entropy that depends on distances, with k at half its size."""
-    radii = np.empty(len(members))
-    inside = np.empty(len(vectors), np.int32)
-    samples = np.empty((MAX_SAMPLES, vectors.shape[1]), np.float32)
-    for segment in range(len(members)):
-        size = 0
-        for superpixel in range(len(vectors)):
-            if members[segment, superpixel]:
-                inside[size], size = superpixel, size + 1
+    radii = np.empty(len(runs))
+    samples = np.empty((MAX_SAMPLES, ordered.shape[1]), np.float32)
+    for segment in range(len(runs)):
+        start, size = runs[segment, START], runs[segment, END] - runs[segment, START]
         taken = min(size, MAX_SAMPLES)
         for sample in range(taken):
-            for column in range(vectors.shape[1]):
-                samples[sample, column] = vectors[inside[sample * size // taken], column]
+            for column in range(ordered.shape[1]):
+                samples[sample, column] = ordered[start + sample * size // taken, column]
         radii[segment] = mean_log_radius(samples[:taken], taken // 2, resolution)
     return radii

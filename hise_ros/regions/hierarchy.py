@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from hise_ros.regions.appearance import appearance_vectors, write_vector
 from hise_ros.regions.pagerank import pagerank
+from hise_ros.regions.runs import segment_runs
 from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.boxes import ZERO, enclosing, row_box
 from hise_ros.vision.dendrogram import merged_boxes, merged_sums
@@ -42,6 +44,10 @@ class Hierarchy:
     children: np.ndarray
     born: np.ndarray
     levels: list[Level]
+
+    @cached_property
+    def runs(self) -> np.ndarray:
+        return segment_runs(self.children)
 
     @property
     def spans(self) -> np.ndarray:

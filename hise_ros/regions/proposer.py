@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from skimage.segmentation import slic
 
+from hise_ros.errors import InputError
 from hise_ros.regions.appearance import PLACE_LENGTH, appearance_vectors, color_channels, moments
-from hise_ros.regions.combinations import Segments, combine
+from hise_ros.regions.combinations import combine
 from hise_ros.regions.entropy import entropy_gains
 from hise_ros.regions.hierarchy import Hierarchy, build_hierarchy
 from hise_ros.runtime.model_file import blaming_model, read_model_file
 from hise_ros.runtime.stopwatch import Stopwatch
-from hise_ros.settings.method import RegionMethod
+from hise_ros.settings.method import RegionMethod, Selection
 from hise_ros.vision.boxes import enclosing_boxes, scale_boxes
 from hise_ros.vision.cues import EMBEDDING, CueDetector
 from hise_ros.vision.dendrogram import memberships
@@ -67,17 +69,17 @@ RECIPES = {
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """members: bool (segments, superpixels). selected: segment numbers, by falling gain."""
+    """selected: segment numbers, by falling gain."""
 
     superpixels: Superpixels
     hierarchy: Hierarchy
-    members: np.ndarray
     selected: np.ndarray
 
-    @property
-    def segments(self) -> Segments:
-        spans, levels = self.hierarchy.spans[self.selected], len(self.hierarchy.levels)
-        return Segments(self.members[self.selected], spans, levels)
+    @cached_property
+    def members(self) -> np.ndarray:
+        """bool (segments, superpixels)."""
+        children = self.hierarchy.children
+        return memberships(np.arange(2 * len(children) + 1), len(self.superpixels), children)
 
 
 class RegionProposer:
@@ -107,34 +109,13 @@ class RegionProposer:
         check_request(frame, max_proposals)
         watch = Stopwatch()
         analysis = self.analyse(frame, watch)
-        superpixels, parts = analysis.superpixels, self._recipe.max_parts
-        membership, scores = combine(analysis.segments, superpixels, parts, int(max_proposals))
-        size, on_grid = (frame.width, frame.height), enclosing_boxes(superpixels.boxes, membership)
-        boxes = scale_boxes(on_grid, superpixels.labels.shape[::-1], size)
-        watch.lap("combinations")
-        return Proposals(boxes, scores, membership, superpixels.labels, size, timings=watch.laps)
+        return _candidates(
+            analysis, self._recipe, (frame.width, frame.height), max_proposals, watch
+        )
 
     def analyse(self, frame: Frame, watch: Stopwatch | None = None) -> Analysis:
         """The hierarchy and the selected segments, before they are combined."""
-        recipe, watch = self._recipe, watch or Stopwatch()
-        superpixels, sums = self._describe(frame)
-        watch.lap("superpixels")
-        place_scale = recipe.place_scale / np.sqrt(superpixels.labels.size)
-        hierarchy = build_hierarchy(superpixels, sums, place_scale, recipe.use_pagerank)
-        watch.lap("hierarchy")
-        count, children = len(superpixels), hierarchy.children
-        members = memberships(np.arange(count + len(children)), count, children)
-        if recipe.use_entropy:
-            vectors = appearance_vectors(sums, superpixels.boxes, place_scale)
-            gains = entropy_gains(
-                vectors[:, :-PLACE_LENGTH].copy(), members, children, recipe.resolution
-            )
-        else:
-            gains = np.zeros(len(members))
-            gains[children] = np.arange(1, count)[:, None]  # The children of the last merges
-        selected = np.argsort(-gains, kind="stable")[: recipe.selected]
-        watch.lap("selection")
-        return Analysis(superpixels, hierarchy, members, selected)
+        return _analyse(*self._describe(frame), self._recipe, watch or Stopwatch())
 
     def _describe(self, frame: Frame) -> tuple[Superpixels, np.ndarray]:
         """Superpixels, and the moments of their appearance channels."""
@@ -154,3 +135,51 @@ class RegionProposer:
             ).astype(np.int32)
         superpixels = describe(labels, edges, (frame.width, frame.height))
         return superpixels, moments(superpixels, *channels)
+
+
+def regions_from(proposals: Proposals, max_proposals: int = 750) -> Proposals:
+    """The `default` preset's regions, from the network pass and superpixels of a `Proposer`."""
+    Selection(max_proposals=max_proposals)
+    if proposals.evidence is None:
+        raise InputError("these proposals hold no evidence: pass the result of a Proposer")
+    recipe, watch, (grid, cues, superpixels, _) = (
+        RECIPES["default"],
+        Stopwatch(),
+        proposals.evidence,
+    )
+    embedding = np.dstack([*cues.maps[EMBEDDING]]) * np.float32(recipe.embedding_scale)
+    color = color_channels(grid.color) * np.float32(recipe.color_scale)
+    analysis = _analyse(superpixels, moments(superpixels, color, embedding), recipe, watch)
+    return _candidates(analysis, recipe, proposals.size, max_proposals, watch)
+
+
+def _analyse(
+    superpixels: Superpixels, sums: np.ndarray, recipe: RegionRecipe, watch: Stopwatch
+) -> Analysis:
+    watch.lap("superpixels")
+    place_scale = recipe.place_scale / np.sqrt(superpixels.labels.size)
+    hierarchy = build_hierarchy(superpixels, sums, place_scale, recipe.use_pagerank)
+    watch.lap("hierarchy")
+    runs, children = hierarchy.runs, hierarchy.children
+    if recipe.use_entropy:
+        vectors = appearance_vectors(sums, superpixels.boxes, place_scale)[:, :-PLACE_LENGTH]
+        gains = entropy_gains(vectors.copy(), runs, children, recipe.resolution)
+    else:
+        gains = np.zeros(len(runs))
+        gains[children] = np.arange(1, len(superpixels))[:, None]  # The last merges' children
+    selected = np.argsort(-gains, kind="stable")[: recipe.selected]
+    watch.lap("selection")
+    return Analysis(superpixels, hierarchy, selected)
+
+
+def _candidates(
+    analysis: Analysis, recipe: RegionRecipe, size: tuple[int, int], limit: int, watch: Stopwatch
+) -> Proposals:
+    superpixels = analysis.superpixels
+    membership, scores = combine(
+        analysis.hierarchy, analysis.selected, superpixels, recipe.max_parts, int(limit)
+    )
+    on_grid = enclosing_boxes(superpixels.boxes, membership)
+    boxes = scale_boxes(on_grid, superpixels.labels.shape[::-1], size)
+    watch.lap("combinations")
+    return Proposals(boxes, scores, membership, superpixels.labels, size, timings=watch.laps)

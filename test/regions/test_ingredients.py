@@ -4,15 +4,23 @@ import pytest
 from scipy.special import digamma, gammaln
 
 from hise_ros.regions.appearance import appearance_vectors, moments
-from hise_ros.regions.combinations import DUPLICATE_IOU, Segments, combine, drop_near_duplicates
+from hise_ros.regions.combinations import (
+    DUPLICATE_IOU,
+    borders,
+    combine,
+    drop_near_duplicates,
+    members,
+)
 from hise_ros.regions.entropy import entropy_gains, mean_log_radius
 from hise_ros.regions.hierarchy import (
+    Hierarchy,
     build_hierarchy,
     dissimilarities,
     neighbours,
     preferred_partners,
 )
 from hise_ros.regions.pagerank import pagerank
+from hise_ros.regions.runs import segment_runs
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.superpixels import describe
 
@@ -86,7 +94,7 @@ def test_identical_superpixels_end_in_one_segment_with_no_gain(use_pagerank):
     members = memberships(np.arange(71), 36, hierarchy.children)
     assert members[-1].all() and all(np.isfinite(level.ranks).all() for level in hierarchy.levels)
     assert np.allclose(
-        entropy_gains(np.ones((36, 4), np.float32), members, hierarchy.children, 0.1), 0
+        entropy_gains(np.ones((36, 4), np.float32), hierarchy.runs, hierarchy.children, 0.1), 0
     )
 
 
@@ -96,7 +104,9 @@ def test_the_two_halves_of_an_image_gain_the_most():
     sums = moments(superpixels, values)
     children = build_hierarchy(superpixels, sums, 0.001).children
     members = memberships(np.arange(71), 36, children)
-    gains = entropy_gains(appearance_vectors(sums, superpixels.boxes, 0.0), members, children, 0.1)
+    gains = entropy_gains(
+        appearance_vectors(sums, superpixels.boxes, 0.0), segment_runs(children), children, 0.1
+    )
     left = np.arange(36) % 6 < 3
     assert {row.tobytes() for row in members[np.argsort(-gains)[:2]]} == {
         left.tobytes(),
@@ -112,19 +122,39 @@ def test_a_segment_takes_its_closest_partner_unless_that_would_change_far_more()
 
 
 def test_only_neighbours_at_near_levels_combine():
-    spans = np.array([[0, 1], [0, 1], [1, 2], [3, 4], [20, 21]])
-    membership, _ = combine(Segments(np.eye(5, dtype=bool), spans, 35), tiles(1, 5), 3, 100)
+    children = np.array([[0, 1], [5, 2], [6, 3], [4, 7]], np.int32)
+    hierarchy = Hierarchy(children, np.array([0, 0, 0, 0, 20, 1, 2, 3, 21]), [None] * 35)
+    membership, _ = combine(hierarchy, np.arange(5), tiles(1, 5), 3, 100)
     unions = {tuple(np.flatnonzero(row)) for row in membership if row.sum() > 1}
     assert unions == {(0, 1), (1, 2), (2, 3), (0, 1, 2), (1, 2, 3)}
 
 
+def test_runs_and_borders_agree_with_the_segments_masks():
+    superpixels, rng = tiles(6, 6), np.random.default_rng(0)
+    sums = moments(superpixels, rng.random((24, 24, 2), np.float32))
+    hierarchy = build_hierarchy(superpixels, sums, 0.01)
+    selected, runs = rng.permutation(71)[:40], hierarchy.runs
+    inside = memberships(selected, 36, hierarchy.children)
+    assert np.array_equal(members(runs[selected, None], runs[:36, 0].copy()), inside)
+
+    outline, shared = borders(superpixels.graph, hierarchy.children, runs, selected)
+    pairs, totals = superpixels.graph
+    first, second = inside[:, pairs[:, 0]], inside[:, pairs[:, 1]]
+    assert np.allclose(outline, (first != second) @ totals)
+    one_way = np.einsum("ae,be,ec->abc", first, second, totals)
+    apart = ~(inside @ inside.T)
+    assert np.allclose(shared, (one_way + one_way.swapaxes(0, 1)) * apart[..., None])
+
+
 def test_near_duplicates_are_dropped_as_plain_numpy_would():
-    rng = np.random.default_rng(0)
-    masks, areas, kept = rng.random((200, 12)) < 0.8, rng.uniform(1, 9, 12).astype(np.float32), []
+    rng, kept = np.random.default_rng(0), []
+    runs = np.sort(rng.integers(0, 13, (200, 4), np.int32)).reshape(200, 2, 2)
+    masks, areas = members(runs, np.arange(12, dtype=np.int32)), rng.uniform(1, 9, 12)
     for row, mask in enumerate(masks):
         if all(
             (mask & masks[other]) @ areas <= DUPLICATE_IOU * ((mask | masks[other]) @ areas)
             for other in kept
         ):
             kept.append(row)
-    assert drop_near_duplicates(masks, areas, 500).tolist() == kept and len(kept) < 150
+    found = drop_near_duplicates(runs, np.append(0, np.cumsum(areas)), 500)
+    assert found.tolist() == kept and len(kept) < 150
