@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,15 +14,16 @@ from hise_ros.regions.appearance import PLACE_LENGTH, appearance_vectors, color_
 from hise_ros.regions.combinations import combine
 from hise_ros.regions.entropy import entropy_gains
 from hise_ros.regions.hierarchy import Hierarchy, build_hierarchy
-from hise_ros.runtime.model_file import blaming_model, read_model_file
 from hise_ros.runtime.stopwatch import Stopwatch
 from hise_ros.settings.method import RegionMethod, Selection
 from hise_ros.vision.boxes import enclosing_boxes, scale_boxes
-from hise_ros.vision.cues import EMBEDDING, CueDetector
+from hise_ros.vision.cues import EMBEDDING
 from hise_ros.vision.dendrogram import memberships
+from hise_ros.vision.detector import load_detector
 from hise_ros.vision.frame import Frame
-from hise_ros.vision.grid import make_grid
+from hise_ros.vision.grid import Grid, make_grid
 from hise_ros.vision.proposals import Proposals, check_request
+from hise_ros.vision.refinement import Guide
 from hise_ros.vision.superpixels import Superpixels, color_gradient, describe, watershed_superpixels
 
 SUPERPIXELS = 600
@@ -86,7 +87,7 @@ class RegionProposer:
     """Finds candidate regions for objects and background alike (Bonev and Yuille 2014).
 
     preset: "default", or "paper", which uses colour alone and no model; or a `RegionRecipe`.
-    model and threads are as for `Proposer`.
+    model, threads and device are as for `Proposer`.
     """
 
     def __init__(
@@ -94,33 +95,36 @@ class RegionProposer:
         preset: str | RegionRecipe = "default",
         model: str | Path | None = None,
         threads: int = 0,
+        device: str = "cpu",
     ) -> None:
         if not isinstance(preset, RegionRecipe):
             preset = RECIPES[RegionMethod(preset=preset).preset]
         self._recipe = preset
-        threads = RegionMethod(threads=threads).thread_count
+        threads = RegionMethod(threads=threads, device=device).thread_count
         if preset.learned:
-            parts = read_model_file(model)
-            with blaming_model(model):
-                self._detector = CueDetector(parts["network"].tobytes(), threads)
+            self._detector = load_detector(model, threads, device)
 
     def __call__(self, frame: Frame, max_proposals: int = 750) -> Proposals:
         """At most `max_proposals` regions, best first."""
         check_request(frame, max_proposals)
         watch = Stopwatch()
-        analysis = self.analyse(frame, watch)
-        return _candidates(
-            analysis, self._recipe, (frame.width, frame.height), max_proposals, watch
-        )
+        grid, size = self._grid(frame), (frame.width, frame.height)
+        analysis = _analyse(*self._describe(grid, size), self._recipe, watch)
+        found = _candidates(analysis, self._recipe, size, max_proposals, watch)
+        guide = Guide(grid.color, frame.color.copy())
+        return Proposals(*found, analysis.superpixels.labels, size, timings=watch.laps, guide=guide)
 
-    def analyse(self, frame: Frame, watch: Stopwatch | None = None) -> Analysis:
+    def analyse(self, frame: Frame) -> Analysis:
         """The hierarchy and the selected segments, before they are combined."""
-        return _analyse(*self._describe(frame), self._recipe, watch or Stopwatch())
+        described = self._describe(self._grid(frame), (frame.width, frame.height))
+        return _analyse(*described, self._recipe, Stopwatch())
 
-    def _describe(self, frame: Frame) -> tuple[Superpixels, np.ndarray]:
+    def _grid(self, frame: Frame) -> Grid:
+        return make_grid(frame if self._recipe.learned else Frame(frame.color), self._recipe.pixels)
+
+    def _describe(self, grid: Grid, size: tuple[int, int]) -> tuple[Superpixels, np.ndarray]:
         """Superpixels, and the moments of their appearance channels."""
         recipe = self._recipe
-        grid = make_grid(frame if recipe.learned else Frame(frame.color), recipe.pixels)
         channels = [color_channels(grid.color) * np.float32(recipe.color_scale)]
         if recipe.learned:
             found = self._detector(grid)
@@ -133,7 +137,7 @@ class RegionProposer:
             labels = slic(
                 grid.color, SUPERPIXELS, SLIC_COMPACTNESS, start_label=0, min_size_factor=0.25
             ).astype(np.int32)
-        superpixels = describe(labels, edges, (frame.width, frame.height))
+        superpixels = describe(labels, edges, size)
         return superpixels, moments(superpixels, *channels)
 
 
@@ -150,7 +154,9 @@ def regions_from(proposals: Proposals, max_proposals: int = 750) -> Proposals:
     embedding = np.dstack([*cues.maps[EMBEDDING]]) * np.float32(recipe.embedding_scale)
     color = color_channels(grid.color) * np.float32(recipe.color_scale)
     analysis = _analyse(superpixels, moments(superpixels, color, embedding), recipe, watch)
-    return _candidates(analysis, recipe, proposals.size, max_proposals, watch)
+    boxes, scores, membership = _candidates(analysis, recipe, proposals.size, max_proposals, watch)
+    found = replace(proposals, boxes=boxes, scores=scores, membership=membership)
+    return replace(found, mask_scores=None, kinds=None, timings=watch.laps)
 
 
 def _analyse(
@@ -174,7 +180,8 @@ def _analyse(
 
 def _candidates(
     analysis: Analysis, recipe: RegionRecipe, size: tuple[int, int], limit: int, watch: Stopwatch
-) -> Proposals:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Boxes, scores and memberships."""
     superpixels = analysis.superpixels
     membership, scores = combine(
         analysis.hierarchy, analysis.selected, superpixels, recipe.max_parts, int(limit)
@@ -182,4 +189,4 @@ def _candidates(
     on_grid = enclosing_boxes(superpixels.boxes, membership)
     boxes = scale_boxes(on_grid, superpixels.labels.shape[::-1], size)
     watch.lap("combinations")
-    return Proposals(boxes, scores, membership, superpixels.labels, size, timings=watch.laps)
+    return boxes, scores, membership

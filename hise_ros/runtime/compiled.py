@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+
+from hise_ros.runtime.kernel_cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,11 +18,15 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "cont
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, with the GIL released and the result cached."""
+    folder = cache_folder(function.__module__, Path(function.__code__.co_filename))
+    if folder is None:  # Each process compiles for itself.
+        return numba.njit(**_OPTIONS)(function)
+    # numba reads this setting as it decorates, and other libraries' kernels keep their own place.
+    former, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:
-        # No cache folder is writable, so each process compiles for itself.
-        return numba.njit(**_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = former
 
 
 def inlined(function: Function) -> Function:

@@ -23,9 +23,13 @@ class _Pool(Executor):
     """A forked process inherits no threads, so each process starts its own."""
 
     def __init__(self, threads: int) -> None:
+        self._threads = threads
         self._by_process: dict[int, Executor] = defaultdict(
             partial(ThreadPoolExecutor, threads, "hise")
         )
+
+    def __reduce__(self) -> tuple:
+        return _Pool, (self._threads,)
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
         return self._by_process[os.getpid()].submit(function, *args, **kwargs)
