@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from hise_ros.errors import InputError
     from hise_ros.hise.proposer import Proposer
     from hise_ros.objects.finder import ObjectFinder
+    from hise_ros.objects.mapping.object_map import ObjectMap
     from hise_ros.objects.objects import Objects
     from hise_ros.objects.selection import select_objects
     from hise_ros.objects.tracking import Tracker
@@ -23,6 +24,7 @@ __all__ = [
     "InputError",
     "ObjectChoice",
     "ObjectFinder",
+    "ObjectMap",
     "Objects",
     "Proposals",
     "Proposer",
@@ -40,6 +42,7 @@ _MODULES = {
     "InputError": "errors",
     "ObjectChoice": "settings.objects",
     "ObjectFinder": "objects.finder",
+    "ObjectMap": "objects.mapping.object_map",
     "Objects": "objects.objects",
     "Proposals": "vision.proposals",
     "Proposer": "hise.proposer",

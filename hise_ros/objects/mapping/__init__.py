@@ -1,0 +1,1 @@
+"""A lasting map of objects in a fixed frame."""

@@ -1,0 +1,79 @@
+"""The map's memory: a fixed number of rows, each an entry and its points."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+POINTS = 256
+# A point's weight is 0 in a free slot. From SOLID on, it counts as part of the object.
+SOLID, MAX_WEIGHT = 5, 24
+
+ENTRY = np.dtype(
+    [
+        ("id", "i8"),  # 0 until it is confirmed
+        ("sightings", "i8"),  # 0 in a free row
+        ("score", "f8"),
+        ("last_seen", "f8"),  # the caller's stamp
+        ("centre", "f8", 3),
+        ("size", "f8", 3),
+        ("rotation", "f8", (3, 3)),
+        ("color", "f4", 3),
+        ("surround", "f4", 3),  # the colour around it, when it was last seen
+        ("was_whole", "?"),  # it has been seen clear of the image's edges
+        ("averaged", "i4"),  # how many sightings its place is the mean of
+        ("drift", "f4", 3),  # how far the latest sightings lie from that place
+        ("evidence", "f4"),  # sightings less misses, until it is confirmed
+        ("empty_views", "f4"),
+        ("outvoted", "f4"),  # views in which it was a piece of something else
+        ("seen_offset", "f4", 3),  # the last detection's centre, in its own frame
+        ("seen_size", "f4", 3),  # and that detection's sides, shortest first
+        ("born_time", "f8"),  # these two on the map's own clock
+        ("seen_time", "f8"),
+        ("seen_update", "i8"),
+        ("shaped_update", "i8"),
+    ],
+    align=True,
+)
+
+
+class Clouds(NamedTuple):
+    """POINTS slots for each row, with positions in the frame of the entry's box."""
+
+    positions: np.ndarray
+    colors: np.ndarray
+    weights: np.ndarray
+
+
+class Store:
+    """Everything is allocated at the start, and the system backs only the rows that get used."""
+
+    def __init__(self, rows: int) -> None:
+        self._all, self._used = np.zeros(rows, ENTRY), 0
+        self.clouds = Clouds(
+            np.zeros((rows, POINTS, 3), np.float32),
+            np.zeros((rows, POINTS, 3), np.uint8),
+            np.zeros((rows, POINTS), np.uint8),
+        )
+
+    @property
+    def entries(self) -> np.ndarray:
+        """A view of every row that has ever been used."""
+        return self._all[: self._used]
+
+    def claim(self, count: int) -> np.ndarray:
+        """Up to `count` free rows, which stay free until they are given a sighting."""
+        free = np.flatnonzero(self.entries["sightings"] == 0)[:count]
+        first, self._used = self._used, min(self._used + count - len(free), len(self._all))
+        return np.concatenate([free, np.arange(first, self._used)])
+
+    def release(self, rows: np.ndarray) -> None:
+        self._all[rows], self.clouds.weights[rows] = np.zeros((), ENTRY), 0
+
+    def move(self, rows: np.ndarray, motion: np.ndarray) -> None:
+        """Move entries by a 4x4 transform."""
+        entries, turn = self.entries, motion[:3, :3]
+        entries["centre"][rows] = entries["centre"][rows] @ turn.T + motion[:3, 3]
+        entries["rotation"][rows] = turn @ entries["rotation"][rows]
+        entries["drift"][rows] = 0

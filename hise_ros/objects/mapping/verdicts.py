@@ -1,0 +1,118 @@
+"""From a survey to what became of each entry in view."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from hise_ros.objects.mapping.survey import (
+    HOLE,
+    OUT_OF_VIEW,
+    SEEN_THROUGH,
+    SURFACE,
+    Survey,
+    slack_at,
+)
+
+# A match needs this share of the entry on the detection, and of the detection in the entry's box.
+# An entry that has only been seen cut off by the image's edge may grow faster.
+MIN_COVERED, MIN_INSIDE, MIN_INSIDE_CUT_OFF = 0.35, 0.5, 0.15
+# An entry that one detection covers this much is a piece of it, and the other way round.
+PIECE = 0.65
+# A detection in an entry's box that covers less of it, such as a cup in a bin, is a thing apart.
+MIN_PART = 0.1
+# An entry's place is in plain view if this share of its points is.
+PLAIN_VIEW = 0.4
+MIN_SEEN_THROUGH = 0.4
+# Depth misses what is narrower than this many pixels.
+MIN_PIXELS = 2.5
+# In colour levels: another thing, and a thing that stands out from what is around it.
+OTHER_COLOR, MIN_CONTRAST = 60.0, 25.0
+# Exposure and shading change brightness by up to this factor.
+MAX_GAIN = 1.6
+
+
+class Verdicts(NamedTuple):
+    """For the E entries in view and the D detections. An index is -1 where there is none.
+
+    detection: (E,), the one that each entry is. quality: (E,), from 0 to 1.
+    piece_of: (E,), the detection that covers an entry without being it.
+    parts: bool (E, D), the detections that lie within each entry.
+    is_alike: (E,), whether the image shows the entry's own surface and colours.
+    is_missed, is_gone: (E,), undetected in plain view; and seen not to be there.
+    """
+
+    detection: np.ndarray
+    quality: np.ndarray
+    piece_of: np.ndarray
+    parts: np.ndarray
+    is_alike: np.ndarray
+    is_missed: np.ndarray
+    is_gone: np.ndarray
+
+
+def reach_verdicts(
+    survey: Survey, entries: np.ndarray, distances: np.ndarray, usable: np.ndarray, focal: float
+) -> Verdicts:
+    """usable: bool (D,), the detections with enough points."""
+    measured = survey.verdicts[:, SURFACE] + survey.verdicts[:, SEEN_THROUGH]
+    surveyed = np.maximum(survey.verdicts.sum(axis=1), 1)
+    covered = (
+        survey.on
+        / np.maximum(measured, 0.25 * (surveyed - survey.verdicts[:, OUT_OF_VIEW]) + 1e-6)[:, None]
+        * usable
+    )
+    gain = _brightness(survey.surround) / _brightness(entries["surround"])
+    other_color = _color_distance(survey.remembered, survey.shown, gain) > OTHER_COLOR
+    other_color &= survey.on_surface.sum(axis=1) > PLAIN_VIEW * surveyed
+
+    min_inside = np.where(entries["was_whole"], MIN_INSIDE, MIN_INSIDE_CUT_OFF)[:, None]
+    possible = (covered >= MIN_COVERED) & (survey.inside >= min_inside) & ~other_color[:, None]
+    quality = covered * survey.inside * possible
+    # A confirmed entry keeps its detection against a newcomer that fits a little better.
+    preference = quality + 0.5 * possible * (entries["id"] > 0)[:, None]
+    rows, columns = linear_sum_assignment(preference, maximize=True)
+    rows, columns = rows[possible[rows, columns]], columns[possible[rows, columns]]
+    detection, best = np.full(len(entries), -1), np.zeros(len(entries))
+    detection[rows], best[rows] = columns, quality[rows, columns]
+
+    piece_of = np.full(len(entries), -1)
+    pieces, wholes = np.nonzero((covered >= PIECE) & (detection < 0)[:, None])
+    piece_of[pieces] = wholes
+    parts = (survey.inside >= PIECE) & (covered >= MIN_PART) & ~other_color[:, None]
+
+    in_plain_view = measured + survey.verdicts[:, HOLE] >= PLAIN_VIEW * surveyed
+    sides = np.sort(entries["size"], axis=1)
+    is_missed = in_plain_view & (detection < 0) & (sides[:, 1] * focal > MIN_PIXELS * distances)
+    seen_through = survey.verdicts[:, SEEN_THROUGH] >= MIN_SEEN_THROUGH * np.maximum(
+        measured, PLAIN_VIEW * surveyed
+    )
+    depth_is_blind = (sides[:, 0] < 3 * slack_at(distances)) | (survey.verdicts[:, HOLE] > measured)
+    faded = depth_is_blind & _has_faded(survey, gain) & (covered.sum(axis=1) < MIN_COVERED)
+    is_alike = ~other_color & (survey.on_surface.sum(axis=1) >= 0.25 * survey.on.sum(axis=1))
+    is_gone = is_missed & (seen_through | faded | other_color)
+    return Verdicts(detection, best, piece_of, parts, is_alike, is_missed, is_gone)
+
+
+def _has_faded(survey: Survey, gain: np.ndarray) -> np.ndarray:
+    """Whether a thing that stood out from its surroundings now looks like them."""
+    expected = survey.remembered * gain[:, None]
+    contrast = np.linalg.norm(expected - survey.surround, axis=1)
+    return (
+        (np.abs(np.log(gain)) < np.log(MAX_GAIN))
+        & (contrast > MIN_CONTRAST)
+        & (np.linalg.norm(survey.shown - survey.surround, axis=1) < contrast / 2)
+    )
+
+
+def _color_distance(before: np.ndarray, after: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """What is left once brightness is allowed for: as much as the surroundings', or MAX_GAIN."""
+    best = _brightness(after) / _brightness(before)
+    allowed = np.clip(best, np.minimum(gain, 1) / MAX_GAIN, np.maximum(gain, 1) * MAX_GAIN)
+    return np.linalg.norm(after - before * allowed[:, None], axis=1)
+
+
+def _brightness(colors: np.ndarray) -> np.ndarray:
+    return colors.sum(axis=1) + 1
