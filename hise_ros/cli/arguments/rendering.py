@@ -13,6 +13,11 @@ def add_commands(commands: Commands) -> None:
     render = add_command(commands, "render", "render", about, Rendering)
     render.add_argument("--out", type=Path, required=True, metavar="DIR", help="the frame folder")
     render.add_argument(
-        "--scenes", nargs="+", choices=SCENE_SHARES, default=list(SCENE_SHARES), help="(all)"
+        "--scenes",
+        nargs="+",
+        default=[],
+        metavar="KIND",
+        help=f"of {', '.join(SCENE_SHARES)} (all)",
     )
+    render.add_argument("--meshes", type=Path, metavar="DIR", help="your parts: STL, OBJ, PLY, GLB")
     render.add_argument("--textures", type=Path, metavar="DIR", help="photographs to print")

@@ -21,10 +21,7 @@ def make_scene(
     parts: Sequence[Callable[[Painter], Shape]] = (),
 ) -> Scene:
     """The same arguments always give the same scene."""
-    if kind not in SCENE_SHARES:
-        raise InputError(
-            f"the kind of scene must be one of {', '.join(SCENE_SHARES)}, not {kind!r}"
-        )
+    _check_kind(kind)
     layout = Layout(Painter(photos, seed, number), parts)
     getattr(layout, kind)()
     return layout.scene
@@ -32,6 +29,8 @@ def make_scene(
 
 def rota(kinds: Sequence[str]) -> list[str]:
     """The kinds in their shares, spread so that any run of scenes is a fair mix."""
+    for kind in kinds:
+        _check_kind(kind)
     turns = [
         ((turn + 0.5) / share, kind)
         for kind, share in SCENE_SHARES.items()
@@ -39,3 +38,10 @@ def rota(kinds: Sequence[str]) -> list[str]:
         for turn in range(share)
     ]
     return [kind for _, kind in sorted(turns)]
+
+
+def _check_kind(kind: str) -> None:
+    if kind not in SCENE_SHARES:
+        raise InputError(
+            f"the kind of scene must be one of {', '.join(SCENE_SHARES)}, not {kind!r}"
+        )

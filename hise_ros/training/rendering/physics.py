@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from hise_ros.training.rendering.scene import STRUCTURE, Item, Scene
@@ -13,6 +16,7 @@ from hise_ros.training.rendering.simulator import mujoco
 _STEP_SECONDS, _STEPS = 0.005, 130
 _NEARBY = 0.25
 _THINNEST = 0.004
+_HULL_POINTS = 40
 _MEMORY = 1 << 26
 _TOUCHING = 0.004
 _LEAST_LIFT = 0.5  # The upward share of a contact's normal, for it to bear weight.
@@ -23,6 +27,18 @@ def quaternion(rotation: np.ndarray) -> np.ndarray:
     return np.roll(Rotation.from_matrix(rotation).as_quat(), 1, axis=-1)
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """MuJoCo restarts a fall that blows up, and would say so in a file in the working directory."""
+    former = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
+    try:
+        yield
+    finally:
+        mujoco.set_mju_user_warning(former)
+
+
+@_quietly()
 def settle(scene: Scene, loose: Sequence[Item]) -> None:
     """Drop these items onto the rest, which stay still."""
     if not loose:
@@ -72,11 +88,24 @@ def rests_on(scene: Scene) -> dict[int, set[int]]:
     return bearers
 
 
+def _is_flat(points: np.ndarray) -> bool:
+    return np.linalg.eigvalsh(np.cov(points.T))[0] < (_THINNEST / 10) ** 2
+
+
 def _add_body(spec: mujoco.MjSpec, item: Item) -> mujoco.MjsBody:
     body = spec.worldbody.add_body(pos=item.centre, quat=quaternion(item.rotation))
     for form, size, centre in item.shape.solids:
         geom = body.add_geom(pos=centre, solref=(2 * _STEP_SECONDS, 1), friction=(0.6, 0, 0))
         half = np.maximum(size, _THINNEST) / 2
+        if form == "mesh" and _is_flat(item.shape.mesh.points):
+            form = "box"
+        elif form == "mesh":
+            geom.meshname = name = str(id(item.shape))
+            if spec.mesh(name) is None:
+                hull = item.shape.mesh.points[
+                    ConvexHull(item.shape.mesh.points, qhull_options="QJ").vertices
+                ]
+                spec.add_mesh(name=name, uservert=hull.ravel(), maxhullvert=_HULL_POINTS)
         geom.type = getattr(mujoco.mjtGeom, f"mjGEOM_{form.upper()}")
         geom.size = (half[0], half[2], 0) if form == "cylinder" else half
     return body

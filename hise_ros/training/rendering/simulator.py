@@ -1,9 +1,24 @@
-"""MuJoCo, set to draw in software unless MUJOCO_GL says otherwise."""
+"""MuJoCo, set to draw in software on Linux unless MUJOCO_GL says otherwise."""
 
 import os
+import sys
 
-os.environ.setdefault("MUJOCO_GL", "osmesa")
+from hise_ros.errors import InputError
 
-import mujoco
+if sys.platform == "linux":
+    os.environ.setdefault("MUJOCO_GL", "osmesa")
+
+_NO_OPENGL = "MuJoCo cannot draw: install OSMesa (apt install libosmesa6), or set MUJOCO_GL=egl"
+
+try:
+    import mujoco
+except ModuleNotFoundError as error:
+    raise InputError(
+        f"rendering needs {error.name}: run pip install '.[render]' in the repository"
+    ) from error
+except (AttributeError, RuntimeError) as error:  # PyOpenGL with no library, or a bad MUJOCO_GL.
+    raise InputError(f"{_NO_OPENGL} ({error})") from error
+if not hasattr(mujoco, "GLContext"):
+    raise InputError(_NO_OPENGL)
 
 __all__ = ["mujoco"]

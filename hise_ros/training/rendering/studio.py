@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hise_ros.errors import InputError
-from hise_ros.settings.rendering import SENSOR_NAMES
+from hise_ros.settings.rendering import SENSOR_NAMES, check_sides
 from hise_ros.training.rendering import furniture, shading
 from hise_ros.training.rendering.chance import Dice
 from hise_ros.training.rendering.meshes import turn, unit
@@ -91,6 +91,7 @@ class Studio:
     """Renders a scene from any pose. Use it in a `with` block, on one thread."""
 
     def __init__(self, scene: Scene, size: tuple[int, int] = (512, 384), seed: int = 0) -> None:
+        check_sides(size)
         self.scene, self.size, self.camera = scene, size, camera_for(size)
         hand = furniture.gripper(Painter((), seed))
         self._gripper = Item(_GRIPPER_ID, "gripper", hand, np.zeros(3), np.eye(3))
