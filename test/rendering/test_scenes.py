@@ -110,7 +110,7 @@ def test_random_views_take_any_roll():
 def test_a_path_is_smooth_and_closed():
     poses = np.array(camera_path(make_scene("rooms"), 300))
     steps = np.abs(poses - np.roll(poses, 1, axis=0))
-    assert steps[:, :, 3].max() < 0.1 and steps.max() < 0.2
+    assert steps.max() < 0.1
     assert np.ptp(poses[:, :2, 3], axis=0).min() > 1
 
 

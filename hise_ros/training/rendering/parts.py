@@ -97,10 +97,10 @@ def _load(path: Path) -> list[Trimesh]:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"it is over the limit of {MOST_BYTES >> 20} MB: export it more coarsely")
     try:
-        pieces = trimesh.load_scene(path, process=False).dump()
+        found = trimesh.load_scene(path, process=False).dump()
     except Exception as error:  # Its readers share no narrower base.
         raise InputError(f"it is damaged, or not a mesh ({error})") from error
-    pieces = [each for each in pieces if isinstance(each, trimesh.Trimesh) and len(each.faces)]
+    pieces = [each for each in found if isinstance(each, trimesh.Trimesh) and len(each.faces)]
     if not all(each.faces.max() < len(each.vertices) for each in pieces):
         raise InputError("its faces name points that it lacks")
     if not all(np.isfinite(each.vertices).all() for each in pieces):

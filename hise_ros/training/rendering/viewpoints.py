@@ -50,11 +50,13 @@ def camera_path(scene: Scene, frames: int, seed: int = 0) -> list[np.ndarray]:
     focus, dice = scene.focus, Dice(seed)
     phases = np.array([dice.angle() for _ in range(5)])
     berth = min(_BERTH, (scene.room[:2] / 2 - np.abs(focus.centre[:2])).min())
+    # The gaze keeps within the loop, or the camera would spin as it passed over its target.
+    spread = min(focus.spread, 0.4 * (scene.room[:2].min() / 2 - berth))
     poses = []
     for turned in np.arange(frames) * 2 * math.pi / frames:
         sway = np.sin(turned * np.array([3, 2, 1, 2, 3]) + phases)
         bearing = turned + phases[0] if focus.swing == math.pi else focus.swing * math.sin(turned)
-        target = focus.centre + focus.spread * np.array([*sway[:2], 0])
+        target = focus.centre + spread * np.array([*sway[:2], 0])
         elevation = np.interp(sway[2], (-3, 2), focus.elevation)
         distance = np.interp(sway[3], (-3, 2), focus.distance)
         eye = focus.centre + direction(bearing, elevation) * distance
