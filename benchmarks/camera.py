@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from hise_ros.camera.pixels import as_millimetres_if_exact
+from hise_ros.camera.units import as_millimetres_if_exact
 from hise_ros.results import camera_messages, messages, serialising
 
 RATE = 30

@@ -1,161 +1,184 @@
-"""From a camera's messages to a Frame, for live topics and bags alike."""
+"""From the messages of one moment to a view: decode, check, register and place."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from hise_ros.camera.agreement import CLEARLY, color_moved, depth_moved, edge_fit
+from hise_ros.camera.alignment import Aligner, Claims, as_it_is, offset_matrix
+from hise_ros.camera.calibration import Calibration, Size, color_camera
 from hise_ros.camera.encodings import decode_color, decode_stored_depth
-from hise_ros.camera.pixels import MILLIMETRES_PER_METRE, to_metres
+from hise_ros.camera.pairing import Doubt, Pair, Shot
+from hise_ros.camera.placing import Location, Placer
 from hise_ros.camera.registration import register
 from hise_ros.camera.stamps import NANOSECONDS as NANOSECONDS
-from hise_ros.camera.stamps import stamp_of
+from hise_ros.camera.topic_names import is_undistorted_depth, looks_registered
+from hise_ros.camera.units import MILLIMETRES_PER_METRE, is_noisy, to_metres
+from hise_ros.camera.view import View
 from hise_ros.errors import InputError
+from hise_ros.settings.camera import CameraFacts
 from hise_ros.vision.frame import Camera, Frame, resize_color, resize_nearest, same_shape
 
-# Intrinsics that agree to this share of the width describe one view.
-SAME_LENS = 0.002
+# Enough to compare edges by.
+JUDGING_PIXELS = 320 * 240
+# An outline that a nudge improves by more than this does not belong to the colour image.
+MISFIT = 0.95
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """A CameraInfo message. `rectified` says whether its topic holds undistorted images."""
-
-    info: Any
-    rectified: bool
-
-    @property
-    def is_set(self) -> bool:
-        """An uncalibrated camera sends zeros."""
-        return bool(self._field("k")[0])
-
-    def _field(self, name: str) -> Any:
-        # ROS 1 spells these in capitals.
-        return getattr(self.info, name if hasattr(self.info, name) else name.upper())
-
-    def camera(self, width: int, height: int) -> Camera:
-        """The intrinsics for an image of this size, allowing for binning and region of interest."""
-        info, roi = self.info, self.info.roi
-        k, p, d = map(self._field, "kpd")
-        distortion = () if self.rectified else tuple(d)
-        if self.rectified and p[0] > 0:
-            k = np.reshape(p, (3, 4))[:, :3].ravel()
-        elif not self.rectified and info.distortion_model in ("equidistant", "fisheye"):
-            raise InputError("camera_info describes a fisheye lens: use the rectified image topic")
-        camera = Camera(k[0], k[4], k[2] - roi.x_offset, k[5] - roi.y_offset, distortion)
-        return camera.scaled(
-            width / (roi.width or info.width or width * max(info.binning_x, 1)),
-            height / (roi.height or info.height or height * max(info.binning_y, 1)),
-        )
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Capture:
-    """The messages for one frame. `depth_to_color` is a 4x4 transform, where one is known."""
+    """One moment's images, and all that was known of them then.
 
-    color: Any
-    depth: Any = None
+    depth_to_color: 4x4 between the two cameras' optical axes, where it is known.
+    """
+
+    pair: Pair
+    stamp: int
+    frame_id: str
+    location: Location
     color_calibration: Calibration | None = None
     depth_calibration: Calibration | None = None
     depth_to_color: np.ndarray | None = None
-    units_per_metre: float = MILLIMETRES_PER_METRE  # of 16-bit depth
+    frames_differ: bool = False
+    depth_topic: str = ""
 
-    @property
-    def stamp(self) -> int:
-        """The colour image's, in nanoseconds, or the depth image's if that header is empty."""
-        return stamp_of(self.color) or (stamp_of(self.depth) if self.depth else 0)
 
-    @property
-    def frame_id(self) -> str:
-        return self.color.header.frame_id or self.depth_frame
+class Assembler:
+    """Any thread may call it. It remembers what the scene has shown about the camera."""
 
-    @property
-    def color_frame(self) -> str:
-        calibration = self.color_calibration
-        return self.color.header.frame_id or (
-            calibration.info.header.frame_id if calibration else ""
+    def __init__(self, facts: CameraFacts) -> None:
+        self._facts, self._align, self._place = facts, Aligner(), Placer()
+
+    def __call__(self, capture: Capture, max_pixels: int | None = None) -> View:
+        """A frame over `max_pixels` is shrunk. Only an unusable colour image raises InputError."""
+        color, size = _decoded_color(capture.pair.color, max_pixels)
+        frame, refusal, remark = Frame(color), capture.pair.problem, ""
+        if capture.pair.depth:
+            try:
+                measured, remark = self._with_depth(capture, capture.pair.depth, color, size)
+                self._check_doubt(capture, measured)
+            except InputError as error:
+                refusal = str(error)
+            else:
+                frame = measured
+        view = View(
+            frame=frame,
+            stamp=capture.stamp,
+            frame_id=capture.frame_id,
+            size=size,
+            space=capture.frame_id,
+            refusal=refusal,
+            remarks=(remark,) if remark else (),
+        )
+        return self._place(view, capture.location)
+
+    def better_pair(self, capture: Capture, *pairs: tuple[Shot, Shot]) -> int | None:
+        """Which of two pairs of colour and depth was taken together, if the scene shows it."""
+        try:
+            first, second = (self._small_frame(capture, *pair) for pair in pairs)
+        except InputError:
+            return None  # The frame's own turn will name the cause.
+        if not _differ(first, second):
+            return None
+        (fit, prominence), (other_fit, other_prominence) = edge_fit(first), edge_fit(second)
+        if fit > CLEARLY * other_fit and prominence > 1:
+            return 0
+        return 1 if other_fit > CLEARLY * fit and other_prominence > 1 else None
+
+    def _small_frame(self, capture: Capture, color: Shot, depth: Shot) -> Frame:
+        return self._with_depth(capture, depth, *_decoded_color(color, JUDGING_PIXELS))[0]
+
+    def _with_depth(
+        self, capture: Capture, depth: Shot, color: np.ndarray, size: Size
+    ) -> tuple[Frame, str]:
+        """`color` may have been shrunk from `size`."""
+        with _about("camera_info"):
+            camera, remark = color_camera(capture.color_calibration, self._facts.intrinsics, size)
+        shrunk = color.shape[1], color.shape[0]
+        small_camera = camera
+        if shrunk != size:
+            small_camera = camera.scaled(shrunk[0] / size[0], shrunk[1] / size[1])
+        with _about("depth image"):
+            metres = to_metres(decode_stored_depth(depth.message), self._facts.depth_scale)
+            claims = self._claims(capture, camera, size, (metres.shape[1], metres.shape[0]))
+            alignment = self._align(claims, color, metres)
+            if alignment != as_it_is(claims):
+                metres = register(metres, alignment.camera, alignment.matrix, small_camera, shrunk)
+            elif claims.depth_size != shrunk:
+                metres = resize_nearest(metres, *shrunk)
+            return Frame(color, metres, small_camera), remark
+
+    def _claims(self, capture: Capture, camera: Camera, size: Size, depth_size: Size) -> Claims:
+        calibration, offset = capture.depth_calibration, self._facts.depth_offset
+        own, is_own = None, False
+        if calibration and self._facts.depth_alignment != "aligned":
+            is_own = calibration.frame_id in ("", capture.frame_id.lstrip("/"))
+            # If it is not this image's, the edges have to vouch for the depth.
+            with suppress(InputError):
+                own = calibration.camera(depth_size)[0]
+        to_color = offset_matrix(offset) if offset else None
+        if to_color is None and capture.depth_to_color is not None:
+            to_color = tuple(capture.depth_to_color.round(9).ravel().tolist())
+        named_aligned = looks_registered(capture.depth_topic)
+        unaligned = capture.frames_differ or is_own or bool(offset)
+        return Claims(
+            camera,
+            size,
+            depth_size,
+            own,
+            to_color,
+            shares_frame=named_aligned or not capture.frames_differ,
+            unaligned=(unaligned and not named_aligned) or not same_shape(depth_size, size),
+            undistorted=is_undistorted_depth(capture.depth_topic),
+            stated=self._facts.depth_alignment,
         )
 
-    @property
-    def depth_frame(self) -> str:
-        return self.depth.header.frame_id if self.depth else ""
-
-    @property
-    def frames_differ(self) -> bool:
-        """Drivers give registered depth the colour camera's frame."""
-        return self.depth_frame.lstrip("/") not in ("", self.color_frame.lstrip("/"))
-
-
-class Assembled(NamedTuple):
-    """size: the colour image's own (W, H). doubt: what had to be assumed, if anything."""
-
-    frame: Frame
-    size: tuple[int, int]
-    doubt: str
-
-
-def assemble(capture: Capture, max_pixels: int | None = None) -> Assembled:
-    """Decode, and bring depth to the colour image's view. A frame over `max_pixels` is shrunk."""
-    color = _named("colour image", decode_color, capture.color)
-    full = size = color.shape[1], color.shape[0]
-    if max_pixels and full[0] * full[1] > max_pixels:
-        factor = math.ceil(math.sqrt(full[0] * full[1] / max_pixels))
-        size = max(full[0] // factor, 1), max(full[1] // factor, 1)
-        color = resize_color(color, *size)
-    if capture.depth is None:
-        return Assembled(Frame(color), full, "")
-    if capture.color_calibration is None:
-        raise InputError("there is no camera_info for the colour image")
-    camera = _named("camera_info", capture.color_calibration.camera, *full)
-    if size != full:
-        camera = camera.scaled(size[0] / full[0], size[1] / full[1])
-    depth, doubt = _named("depth image", _depth_for, capture, camera, size)
-    if not 0.9 < camera.fx / camera.fy < 1.1:
-        doubt = (
-            f"camera_info does not fit a {full[0]}x{full[1]} image: its pixels would not be square"
-        )
-    return Assembled(Frame(color, depth, camera), full, doubt)
+    def _check_doubt(self, capture: Capture, frame: Frame) -> None:
+        """Images from different moments still belong together if nothing has moved."""
+        pair = capture.pair
+        if pair.doubt is None or pair.rival is None or frame.depth is None:
+            return
+        if pair.doubt in (Doubt.BORROWED, Doubt.GUESSED):
+            moved = color_moved(frame.color, _decoded_color(pair.rival[0], None)[0])
+            unsound = moved and (pair.doubt is Doubt.BORROWED or 0 < edge_fit(frame)[1] < MISFIT)
+        else:
+            rival = self._small_frame(replace(capture, pair=Pair(*pair.rival)), *pair.rival)
+            # A simulator's depth may repeat while its lights change. A real camera's never does.
+            unsound = _differ(frame, rival) and (
+                (
+                    pair.doubt is Doubt.FROZEN_DEPTH
+                    and is_noisy(frame.depth, 1 / MILLIMETRES_PER_METRE)
+                )
+                or CLEARLY * edge_fit(frame.resized(rival.width, rival.height))[0]
+                < edge_fit(rival)[0]
+            )
+        if unsound:
+            raise InputError(f"{pair.doubt.value}, and the scene has moved")
 
 
-def _depth_for(capture: Capture, camera: Camera, size: tuple[int, int]) -> tuple[np.ndarray, str]:
-    """Depth in the view of `camera`, and what had to be assumed for that."""
-    stored = decode_stored_depth(capture.depth)
-    height, width = stored.shape[:2]
-    calibration, transform, doubt = capture.depth_calibration, capture.depth_to_color, ""
-    both = f"depth (frame {capture.depth_frame!r}) and colour (frame {capture.color_frame!r})"
-    if calibration is None or not calibration.is_set:
-        if capture.frames_differ or not same_shape((width, height), size):
-            doubt = f"{both} differ in frame or shape, and depth has no camera_info"
-    else:
-        if transform is None and capture.frames_differ:
-            doubt = f"no transform joins {both}, so they are taken to share one position"
-        transform = np.eye(4) if transform is None else transform
-        own = calibration.camera(width, height)
-        enlarged = own.scaled(size[0] / width, size[1] / height)
-        same_lens = np.allclose(enlarged.matrix, camera.matrix, atol=SAME_LENS * size[0])
-        if not (same_lens and np.allclose(transform, np.eye(4), atol=1e-6)):
-            metres = to_metres(stored, capture.units_per_metre)
-            return register(metres, own, transform, camera, size), doubt
-    if (width, height) != size:
-        stored = resize_nearest(stored, *size)
-    return to_metres(stored, capture.units_per_metre), doubt
+def _differ(first: Frame, second: Frame) -> bool:
+    assert first.depth is not None and second.depth is not None
+    return color_moved(first.color, second.color) or depth_moved(first.depth, second.depth)
 
 
-def _named(part: str, function: Any, *arguments: Any) -> Any:
+def _decoded_color(shot: Shot, max_pixels: int | None) -> tuple[np.ndarray, Size]:
+    with _about("colour image"):
+        color = decode_color(shot.message)
+    height, width = color.shape[:2]
+    if max_pixels and width * height > max_pixels:
+        factor = math.ceil(math.sqrt(width * height / max_pixels))
+        color = resize_color(color, max(width // factor, 1), max(height // factor, 1))
+    return color, (width, height)
+
+
+@contextmanager
+def _about(part: str) -> Iterator[None]:
     try:
-        return function(*arguments)
+        yield
     except InputError as error:
         raise InputError(f"{part}: {error}") from error
-
-
-def transform_matrix(transform: Any) -> np.ndarray:
-    """A geometry_msgs Transform as 4x4."""
-    turn, shift = transform.rotation, transform.translation
-    matrix = np.eye(4)
-    matrix[:3, :3] = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()
-    matrix[:3, 3] = shift.x, shift.y, shift.z
-    return matrix

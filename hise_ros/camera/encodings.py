@@ -8,8 +8,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from hise_ros.camera.pixels import decode_color_file, decode_file, to_metres
+from hise_ros.camera.pixels import decode_color_file, decode_file, to_bytes
 from hise_ros.camera.rvl import decode_rvl
+from hise_ros.camera.units import to_metres
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import check_size
 
@@ -36,11 +37,27 @@ COLOR_ENCODINGS = {
     },
     **dict.fromkeys(("yuv422", "uyvy"), ("u1", 2, cv2.COLOR_YUV2RGB_UYVY)),
     **dict.fromkeys(("yuv422_yuy2", "yuyv"), ("u1", 2, cv2.COLOR_YUV2RGB_YUY2)),
-    "8uc1": ("u1", *_LAYOUTS["mono"]),
-    "8uc3": ("u1", *_LAYOUTS["bgr"]),
-    "8uc4": ("u1", *_LAYOUTS["bgra"]),
+    **{
+        f"{bits}{letter}c{_LAYOUTS[name][0]}": (f"{kind}{bits // 8}", *_LAYOUTS[name])
+        for letter, kind, widths in (
+            ("u", "u", (8, 16)),
+            ("s", "i", (8, 16, 32)),
+            ("f", "f", (32, 64)),
+        )
+        for bits in widths
+        for name in ("mono", "bgr", "bgra")
+    },
 }
-DEPTH_ENCODINGS = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4", "64fc1": "f8"}
+# A plane of luma, and then one of paired chroma.
+PLANAR_ENCODINGS = ("nv12", "nv21", "nv24")
+DEPTH_ENCODINGS = {
+    "16uc1": "u2",
+    "mono16": "u2",
+    "16sc1": "i2",
+    "32sc1": "i4",
+    "32fc1": "f4",
+    "64fc1": "f8",
+}
 COMPRESSED_DEPTH_HEADER = struct.Struct("<iff")
 
 
@@ -61,10 +78,12 @@ def decode_color(message: Any) -> np.ndarray:
         if not encoding.startswith("bayer"):
             return decode_color_file(_bytes(message))
         pixels = decode_file(_bytes(message), cv2.IMREAD_ANYDEPTH)
+    if encoding in PLANAR_ENCODINGS:
+        return _decode_planar(message, encoding)
     if encoding not in COLOR_ENCODINGS:
         raise InputError(
             f"unknown colour encoding {encoding!r}: use rgb8, bgr8, their alpha forms, mono8, "
-            "yuv422 or Bayer"
+            "yuv422, nv12 or Bayer"
         )
     kind, channels, conversion = COLOR_ENCODINGS[encoding]
     if not is_compressed(message):
@@ -73,8 +92,7 @@ def decode_color(message: Any) -> np.ndarray:
         raise InputError("the image is a single pixel")
     if channels == 2 and pixels.shape[1] % 2:
         raise InputError(f"a {encoding} image needs an even width, not {pixels.shape[1]}")
-    if pixels.itemsize == 2:
-        pixels = cv2.convertScaleAbs(pixels, alpha=255 / 65535)
+    pixels = to_bytes(pixels)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
@@ -118,6 +136,31 @@ def raw_pixels(message: Any, kind: str, channels: int) -> np.ndarray:
     rows = np.ascontiguousarray(data[: step * height].reshape(height, step)[:, :row_bytes])
     pixels = np.require(rows.view(stored), np.dtype(kind), ["ALIGNED"])
     return pixels.reshape(height, width, channels) if channels > 1 else pixels
+
+
+def _decode_planar(message: Any, encoding: str) -> np.ndarray:
+    width, height, data = int(message.width), int(message.height), _bytes(message)
+    check_size(width, height)
+    rows_per_two = 6 if encoding == "nv24" else 3
+    step = int(message.step)
+    # Some drivers count the chroma rows in the height, and some count their bytes in the step.
+    if len(data) == step * height and 2 * step < rows_per_two * width:
+        height = 2 * height // rows_per_two
+    elif len(data) < step * height * rows_per_two // 2:
+        step = width
+    if step < width or len(data) < step * height * rows_per_two // 2 or not height:
+        raise InputError(f"the data is truncated: {len(data)} bytes of {encoding} {width}x{height}")
+    if encoding == "nv24":
+        luma = data[: step * height].reshape(height, step)[:, :width]
+        chroma = data[step * height : 3 * step * height].reshape(height, step, 2)[:, :width]
+        # As YUYV, with each pixel twice: OpenCV has no 4:4:4 conversion for video's range.
+        twice = np.dstack([luma, chroma[..., 0], luma, chroma[..., 1]]).reshape(height, -1, 2)
+        return np.ascontiguousarray(cv2.cvtColor(twice, cv2.COLOR_YUV2RGB_YUY2)[:, ::2])
+    if width % 2 or height % 2:
+        raise InputError(f"a {encoding} image needs even sides, not {width}x{height}")
+    planes = data[: step * height * 3 // 2].reshape(-1, step)[:, :width]
+    conversion = cv2.COLOR_YUV2RGB_NV12 if encoding == "nv12" else cv2.COLOR_YUV2RGB_NV21
+    return cv2.cvtColor(np.ascontiguousarray(planes), conversion)
 
 
 def _decode_compressed_depth(message: Any) -> np.ndarray:

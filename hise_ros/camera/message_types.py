@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import struct
+from typing import Any
 
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from hise_ros.camera.assembly import NANOSECONDS
+from hise_ros.camera.stamps import NANOSECONDS
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
@@ -41,6 +42,11 @@ TYPES.register(
         for name, fields in get_types_from_msg(text, f"vision_msgs/msg/{short}").items()
     }
 )
+
+
+def parse(data: bytes, kind: str) -> Any:
+    """A serialised message, whose arrays are views of `data`."""
+    return TYPES.deserialize_cdr(data, kind)
 
 
 def stamp_in(message: bytes) -> int:

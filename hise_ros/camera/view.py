@@ -19,7 +19,6 @@ class View:
     space: the frame for the headers of 3D results: `target_frame`, or else `frame_id`.
     pose: into `space`, or None if that has the optical axes already.
     world_pose: into `fixed_frame`, where TF has it.
-    up: the vertical in optical axes, where TF has a frame that is really level.
     refusal: why no 3D result may be given, or "". Unsound depth is also left out of `frame`.
     remarks: what was worked out or put right on the way, for the log.
     """
@@ -31,6 +30,5 @@ class View:
     space: str
     pose: np.ndarray | None = None
     world_pose: np.ndarray | None = None
-    up: np.ndarray | None = None
     refusal: str = ""
     remarks: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from argparse import Namespace
 
 from hise_ros.cli.options import settings_from
@@ -13,4 +14,6 @@ from hise_ros.settings.camera import Reading
 def run(options: Namespace) -> int:
     source = open_source(options.source, settings_from(options, Reading))
     print(json.dumps({"frames": len(source), "depth": source.has_depth}))
-    return 0
+    if source.damage:
+        print(f"{options.source}: {source.damage}", file=sys.stderr)
+    return int(bool(source.damage))

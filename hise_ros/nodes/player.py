@@ -5,21 +5,24 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 from rclpy.node import Node
+from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray
 
 from hise_ros.camera import message_types
-from hise_ros.camera.assembly import NANOSECONDS
-from hise_ros.data.sources.base import BASE_FRAME, OPTICAL_FRAME, Sample, Source
+from hise_ros.camera.stamps import NANOSECONDS
+from hise_ros.data.sources.base import Sample, Source
 from hise_ros.data.sources.demo import Demo
 from hise_ros.data.sources.recognise import open_source
 from hise_ros.errors import InputError
+from hise_ros.nodes.input.transforms import MOVING_QOS, MOVING_TOPIC
 from hise_ros.nodes.output.outputs import Outputs, latched_transforms
 from hise_ros.nodes.parameters import Parameters
-from hise_ros.results import camera_messages
-from hise_ros.results.camera_topics import CAMERA_TOPICS, TRUE_OVERLAY
+from hise_ros.results.camera_topics import IMAGE_TOPICS, MOVING_TF, STATIC_TF, TRUE_OVERLAY
 from hise_ros.settings.camera import Playback, Reading
 from hise_ros.settings.declaring import split_names
 from hise_ros.settings.nodes import NODE_SETTINGS
@@ -47,12 +50,11 @@ class PlayerNode(Node):
         self._playback = settings[Playback]
         path = self._playback.source
         self._source: Source = open_source(path, settings[Reading]) if path else Demo()
-        self._outputs = Outputs(self, [TRUE_OVERLAY, *CAMERA_TOPICS])
-        latched_transforms(self).publish(
-            camera_messages.static_transform(
-                BASE_FRAME, OPTICAL_FRAME, camera_messages.BODY_TO_OPTICAL
-            )
-        )
+        if self._source.damage:
+            self.get_logger().warning(f"{path}: {self._source.damage}")
+        self._outputs = Outputs(self, [TRUE_OVERLAY, *IMAGE_TOPICS])
+        self._moving_tf = self.create_publisher(TFMessage, MOVING_TOPIC, MOVING_QOS)
+        self._static_tf, self._static_links = latched_transforms(self), b""
 
         self._changed, self._stopping = threading.Condition(), False
         self._answered: dict[str, int | None] = {}
@@ -86,19 +88,37 @@ class PlayerNode(Node):
     def _run(self) -> None:
         status = 1
         try:
+            self._announce_frames()
             self._await_listeners()
             played, failed = self._play()
             while self._playback.loop and played:
                 played, failed = self._play()
             self.get_logger().info(f"Played {played} frames, {failed} failed")
             self._linger()
-            status = int(failed > 0)
+            status = int(failed > 0 or bool(self._source.damage))
         except StoppedError:
             status = 0
         except InputError as error:
             self.get_logger().fatal(str(error))
         finally:
             self.exit_status = status
+
+    def _announce_frames(self) -> None:
+        """Send the static transforms well ahead of the first image, which already needs them."""
+        for entry in islice(self._source, 1):
+            with suppress(InputError):  # It is reported when its turn comes.
+                self._publish_static(entry.sample())
+
+    def _publish_static(self, sample: Sample) -> None:
+        if (links := STATIC_TF.build(sample)) != self._static_links:
+            self._static_links = links
+            self._static_tf.publish(links)
+
+    def _publish(self, sample: Sample) -> None:
+        self._publish_static(sample)
+        if links := MOVING_TF.build(sample):
+            self._moving_tf.publish(links)
+        self._outputs.publish(sample)
 
     def _linger(self) -> None:
         """A message lost on its way is sent again only while its publisher lives."""
@@ -119,19 +139,11 @@ class PlayerNode(Node):
     def _not_listening(self) -> str:
         """What the player still waits for, if anything."""
         color = self.resolve_topic_name("color/image")
-        readers = {
-            (each.node_namespace, each.node_name)
-            for each in self.get_subscriptions_info_by_topic(color)
-        }
-        if not readers:
+        if not self.count_subscribers(color):
             return f"a subscriber to {color}"
         for topic in self._answered:
-            writers = {
-                (each.node_namespace, each.node_name)
-                for each in self.get_publishers_info_by_topic(topic)
-            }
-            if not writers & readers:
-                return f"a node that reads {color} and publishes {topic} (see wait_for)"
+            if not self.count_publishers(topic):
+                return f"a node that publishes {topic} (see wait_for)"
         if self._playback.wait_for_viewer and not self._outputs.listeners()[TRUE_OVERLAY.name]:
             return f"a viewer of {TRUE_OVERLAY.name}"
         return ""
@@ -151,7 +163,7 @@ class PlayerNode(Node):
                 gap = max(sample.stamp - last, 0) / NANOSECONDS if last else 1 / 30
                 due = max(due + gap / self._playback.rate, time.monotonic() - 0.1)
                 self._wait(due - time.monotonic())
-                self._outputs.publish(sample)
+                self._publish(sample)
             elif not self._publish_and_await(sample):
                 self.get_logger().error(
                     f"No result for frame {sample.name} within {RESULT_TIMEOUT:g} s"
@@ -163,7 +175,7 @@ class PlayerNode(Node):
     def _publish_and_await(self, sample: Sample) -> bool:
         with self._changed:
             self._answered = dict.fromkeys(self._answered)
-        self._outputs.publish(sample)
+        self._publish(sample)
         return self._wait(
             RESULT_TIMEOUT, lambda: all(each == sample.stamp for each in self._answered.values())
         )

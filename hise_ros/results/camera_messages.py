@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from hise_ros.camera.message_types import CAMERA_INFO, STRING, TRANSFORMS
+from hise_ros.camera.transforms import Link
 from hise_ros.results.serialising import Header, header_of, make, serialise
 from hise_ros.vision.frame import Camera
 
@@ -31,7 +32,19 @@ def camera_info(header: Header, camera: Camera, width: int, height: int) -> byte
 
 def static_transform(parent: str, child: str, turn: Sequence[float]) -> bytes:
     """Two frames at one place, turned by a quaternion."""
-    rotation = make("geometry_msgs/Quaternion", *turn)
-    transform = make("geometry_msgs/Transform", make("geometry_msgs/Vector3", 0, 0, 0), rotation)
-    header = header_of(Header(0, parent))
-    return serialise(TRANSFORMS, [make("geometry_msgs/TransformStamped", header, child, transform)])
+    return transforms([Link(parent, child, 0, (0, 0, 0, *turn))])
+
+
+def transforms(links: Iterable[Link]) -> bytes:
+    stamped = []
+    for parent, child, stamp, pose in links:
+        parts = (
+            make("geometry_msgs/Vector3", *pose[:3]),
+            make("geometry_msgs/Quaternion", *pose[3:]),
+        )
+        header, transform = (
+            header_of(Header(stamp, parent)),
+            make("geometry_msgs/Transform", *parts),
+        )
+        stamped.append(make("geometry_msgs/TransformStamped", header, child, transform))
+    return serialise(TRANSFORMS, stamped)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from hise_ros.camera import message_types
-from hise_ros.camera.pixels import as_millimetres_if_exact
+from hise_ros.camera.units import as_millimetres_if_exact
 from hise_ros.data.sources.bag.recorded import FRAME_NAME, TRUE_BOXES, TRUE_INSTANCES
 from hise_ros.data.sources.base import Sample
 from hise_ros.results import camera_messages, messages
@@ -57,8 +59,15 @@ def _true_overlay(sample: Sample) -> bytes:
     )
 
 
+def _links(static: bool, sample: Sample) -> bytes | None:
+    links = [link for link in sample.links if (link.stamp == 0) == static]
+    return camera_messages.transforms(links) if links else None
+
+
+STATIC_TF = Topic("tf_static", message_types.TRANSFORMS, partial(_links, True))
+MOVING_TF = Topic("tf", message_types.TRANSFORMS, partial(_links, False))
 # Colour comes last, so that everything else is there when it arrives.
-CAMERA_TOPICS = [
+IMAGE_TOPICS = [
     Topic(FRAME_NAME, message_types.STRING, lambda sample: camera_messages.string(sample.name)),
     Topic(TRUE_BOXES, message_types.DETECTIONS, _true_boxes),
     Topic(TRUE_INSTANCES, message_types.IMAGE, _true_instances),
@@ -70,4 +79,5 @@ CAMERA_TOPICS = [
         lambda sample: messages.image(sample_header(sample), sample.frame.color),
     ),
 ]
+CAMERA_TOPICS = [STATIC_TF, MOVING_TF, *IMAGE_TOPICS]
 TRUE_OVERLAY = Topic("truth/overlay", message_types.IMAGE, _true_overlay)

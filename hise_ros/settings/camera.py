@@ -10,14 +10,47 @@ from hise_ros.settings.declaring import Group, setting
 
 
 @dataclass(frozen=True)
-class Pairing(Group):
+class CameraFacts(Group):
+    """What a camera's messages leave open or get wrong. Each is worked out unless it is set."""
+
     slop: float = setting(
         0.2, "The most by which paired colour and depth stamps differ, in seconds", (0.001, 10)
     )
+    depth_scale: float = setting(
+        0.0,
+        "Depth's counts to the metre, such as 5000, or below 1 its metres to the count; "
+        "0 for millimetres in whole numbers and metres in floats",
+        (0, 1e6),
+    )
+    intrinsics: tuple[float, ...] = setting(
+        (), "The colour image's fx, fy, cx and cy in pixels, in place of those stated with it"
+    )
+    color_lens: str = setting(
+        "auto",
+        "Whether colour has the distortion in its camera info; auto goes by the topic's name",
+        None,
+        *("auto", "distorted", "rectified"),
+    )
+    depth_alignment: str = setting(
+        "auto",
+        "Whether depth already lies on the colour image",
+        None,
+        *("auto", "aligned", "unaligned"),
+    )
+    depth_offset: tuple[float, ...] = setting(
+        (), "The depth camera's x, y and z in the colour camera's optical frame, in place of TF's"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, parts in (("intrinsics", "fx, fy, cx, cy"), ("depth_offset", "x, y, z")):
+            numbers = getattr(self, name)
+            if len(numbers) not in (0, len(parts.split())) or not all(map(math.isfinite, numbers)):
+                raise InputError(f"{name} must be {parts}, not {list(numbers)}")
 
 
 @dataclass(frozen=True)
-class Inputs(Pairing):
+class Inputs(CameraFacts):
     title = "inputs"
     use_depth: bool = setting(True, "Wait for depth; false for a plain colour camera")
     color_transport: str = setting(
@@ -34,10 +67,15 @@ class Inputs(Pairing):
         "auto", "Input QoS; auto matches each publisher", None, "auto", "reliable", "best_effort"
     )
     on_demand: bool = setting(False, "Idle until the ~/trigger service is called")
+    camera_latency: float = setting(
+        0.0,
+        "Seconds from exposure to arrival, for a trigger whose camera has a clock of its own",
+        (0, 60),
+    )
 
 
 @dataclass(frozen=True)
-class Reading(Pairing):
+class Reading(CameraFacts):
     title = "reading a source"
     split: str = setting("", "Only this part of a dataset", None, "", "train", "test")
     splits_file: str = setting("", "splits.mat or allsplit.mat, if it is not beside the dataset")
@@ -48,12 +86,6 @@ class Reading(Pairing):
     color_topic: str = setting("", "A bag's colour topic, if it has several")
     depth_topic: str = setting("", "A bag's depth topic, if it has several")
     depth: str = setting("", "The depth image, when the source is one colour image")
-    intrinsics: tuple[float, ...] = setting((), "fx, fy, cx and cy for that image, in pixels")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if len(self.intrinsics) not in (0, 4) or not all(map(math.isfinite, self.intrinsics)):
-            raise InputError(f"intrinsics must be fx, fy, cx, cy, not {list(self.intrinsics)}")
 
 
 @dataclass(frozen=True)
@@ -63,6 +95,13 @@ class Placing(Group):
     fixed_frame: str = setting(
         "odom", "A TF frame at rest, used when it exists to follow the camera's motion"
     )
+    frame_axes: str = setting(
+        "auto",
+        "Whether the images' frame has z ahead (optical) or x ahead (body)",
+        None,
+        *("auto", "optical", "body"),
+    )
+    tf_timeout: float = setting(1.0, "The most seconds that a frame waits for its pose", (0, 60))
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from hise_ros.errors import InputError
 
 MAX_SIDE = 8192
 MAX_PIXELS = 4096 * 4096
+# Depth that nearly all lies in this range, in metres, is in some smaller unit.
+NOT_METRES = (100, 1e6)
 
 
 def check_size(width: int, height: int) -> None:
@@ -122,6 +124,7 @@ class Frame:
             raise InputError(f"depth has shape {depth.shape}, but color has {color.shape[:2]}")
         if self.camera is None:
             raise InputError("a frame with depth needs its Camera")
+        _check_metres(depth)
         object.__setattr__(self, "depth", np.ascontiguousarray(depth, dtype=np.float32))
 
     @property
@@ -155,6 +158,18 @@ def resize_color(color: np.ndarray, width: int, height: int) -> np.ndarray:
 def resize_nearest(image: np.ndarray, width: int, height: int) -> np.ndarray:
     """Resize by taking the pixel under each new pixel's centre."""
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _check_metres(depth: np.ndarray) -> None:
+    step = max(min(depth.shape) // 16, 1)
+    sample = depth[::step, ::step].astype(np.float64)
+    sample = sample[is_measured(sample)]
+    far = (sample > NOT_METRES[0]) & (sample < NOT_METRES[1])
+    if far.sum() > 0.95 * len(sample):
+        raise InputError(
+            f"depth must be in metres, but its median is {np.median(sample):g} "
+            "(divide millimetres by 1000)"
+        )
 
 
 def _describe(value: object) -> str:

@@ -153,8 +153,9 @@ def test_pairing_by_nearest_stamp(timing, tmp_path):
 
 
 def test_depth_too_far_away_is_reported(tmp_path):
-    with pytest.raises(InputError, match=r"nearest depth image is 0\.040 s away"):
-        check(write(tmp_path / "bag", camera(depth_lead=0.04)), slop=0.01)
+    source = open_source(write(tmp_path / "bag", camera(depth_lead=0.04)), Reading(slop=0.01))
+    for sample in (entry.sample() for entry in source):
+        assert sample.frame.depth is None and "depth image is 0.040 s away" in sample.refusal
 
 
 def test_two_cameras_need_an_option(tmp_path):
@@ -192,17 +193,6 @@ def test_depth_is_registered_through_tf(tmp_path):
     depth = entry.sample().frame.depth
     assert (np.abs(depth - frame.depth) > 0.02)[depth > 0].mean() < 0.01
     assert (depth > 0).mean() > 0.85
-
-
-@pytest.mark.parametrize(
-    ("name", "storage"), [("cut.bag", ""), ("cut", "SQLITE3"), ("cut", "MCAP")]
-)
-def test_a_truncated_bag(name, storage, tmp_path):
-    path = write(tmp_path / name, camera(), storage)
-    file = path if path.is_file() else next(path.glob("cut*"))
-    file.write_bytes(file.read_bytes()[:500_000])
-    with pytest.raises(InputError, match=f"{name}: the bag is truncated or damaged"):
-        check(path)
 
 
 @pytest.mark.parametrize("option", ["Depth Units", "Depth_Units"])

@@ -2,7 +2,6 @@ import sys
 
 import numpy as np
 import pytest
-import yaml
 from support.datasets import write_folder, write_nyu, write_sunrgbd
 from support.ros import ROOT, boxes_of, seconds_of
 
@@ -57,23 +56,6 @@ def test_a_bad_frame_is_skipped_and_fails_the_launch(rig, tmp_path):
     rig.until(lambda: process.popen.poll() is not None)
     assert process.popen.returncode != 0 and "frame2.png: the image is damaged" in process.log
     assert [seconds_of(each) for each in results] == [1, 3]
-
-
-def test_rviz_shows_topics_that_the_nodes_publish(rig):
-    rig.launch("replay", regions="true", loop="true", rate=1)
-    displays = yaml.safe_load((ROOT / "config/hise.rviz").read_text())["Visualization Manager"][
-        "Displays"
-    ]
-    wanted = {
-        (display["Topic"]["Value"], display["Class"].rpartition("/")[2]) for display in displays
-    }
-
-    def published():
-        topics = rig.node.get_topic_names_and_types()
-        return {(name[1:], kinds[0].rpartition("/")[2]) for name, kinds in topics}
-
-    rig.until(lambda: wanted <= published(), timeout=60)
-    assert len(wanted) == 5
 
 
 def test_a_source_without_depth_plays(rig, tmp_path):

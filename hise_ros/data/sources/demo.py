@@ -24,4 +24,4 @@ class Demo(Dataset):
     names = ("motorcycle",)
 
     def load(self, name: str) -> Loaded:
-        return motorcycle(), None
+        return Loaded(motorcycle())

@@ -11,7 +11,7 @@ from hise_ros.data.sources.base import Dataset, Loaded
 from hise_ros.data.sources.splits import find_beside, read_variable
 from hise_ros.errors import InputError
 from hise_ros.runtime.files import child, reading, starts_with
-from hise_ros.settings.camera import Reading
+from hise_ros.settings.camera import Placing, Reading
 from hise_ros.vision.frame import Camera, Frame
 from hise_ros.vision.truth import Truth
 
@@ -29,8 +29,8 @@ class Nyu(Dataset):
     def recognises(path: Path) -> bool:
         return starts_with(path, b"MATLAB 7.3", b"\x89HDF") or child(path, FILE_NAME).is_file()
 
-    def __init__(self, path: Path, options: Reading) -> None:
-        self._path = child(path, FILE_NAME) if path.is_dir() else path
+    def __init__(self, path: Path, options: Reading, placing: Placing) -> None:
+        super().__init__(child(path, FILE_NAME) if path.is_dir() else path, placing)
         self._depths = "rawDepths" if options.raw_depth else "depths"
         with reading(self._path), h5py.File(self._path) as file:
             for key in ("images", self._depths):
@@ -53,7 +53,7 @@ class Nyu(Dataset):
 
             frame = Frame(crop("images"), crop(self._depths), CAMERA)
             if "labels" not in file or "instances" not in file:
-                return frame, None
+                return Loaded(frame)
             labels = crop("labels").astype(np.int64)
             # Instance numbers start again for each class.
             keys = np.where(labels > 0, (labels << 16) + crop("instances"), 0)
@@ -63,4 +63,4 @@ class Nyu(Dataset):
             for i, key in enumerate(objects)
             if i
         }
-        return frame, Truth(np.searchsorted(objects, keys).astype(np.uint16), classes)
+        return Loaded(frame, Truth(np.searchsorted(objects, keys).astype(np.uint16), classes))

@@ -7,19 +7,22 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
-from hise_ros.camera.pixels import read_color, read_image, to_metres
+from hise_ros.camera.pixels import read_color, read_image
+from hise_ros.camera.units import MILLIMETRES_PER_METRE, to_metres
 from hise_ros.data.sources.base import Dataset, Loaded
-from hise_ros.data.sources.calibration import camera_from_matrix
-from hise_ros.data.sources.folder import Images
+from hise_ros.data.sources.calibration import calibration_from_matrix
+from hise_ros.data.sources.image_files import Images
+from hise_ros.data.sources.poses import read_numbers
 from hise_ros.data.sources.splits import find_beside, read_variable
 from hise_ros.errors import InputError
-from hise_ros.runtime.files import read_text, reading
-from hise_ros.settings.camera import Reading
-from hise_ros.vision.frame import Frame
+from hise_ros.runtime.files import reading
+from hise_ros.settings.camera import Placing, Reading
+from hise_ros.vision.frame import Camera, Frame
 from hise_ros.vision.truth import Truth
 
 SENSORS = ("kv1", "kv2", "realsense", "xtion")
@@ -35,7 +38,8 @@ class SunRgbd(Dataset):
     def recognises(path: Path) -> bool:
         return any(_frame_folders(path))
 
-    def __init__(self, path: Path, options: Reading) -> None:
+    def __init__(self, path: Path, options: Reading, placing: Placing) -> None:
+        super().__init__(path, placing)
         path = Path(os.path.abspath(path))
         folders = list(_frame_folders(path))
         if options.sensor:
@@ -60,15 +64,15 @@ class SunRgbd(Dataset):
         color = read_color(_only_image(folder / "image"))
         filled = not self._raw_depth and (folder / "depth_bfx").is_dir()
         depth_path = _only_image(folder / ("depth_bfx" if filled else "depth"))
-        stored, text = read_image(depth_path), read_text(folder / "intrinsics.txt")
+        stored, numbers = read_image(depth_path), read_numbers(folder / "intrinsics.txt")
         with reading(folder / "intrinsics.txt"):
-            words = re.findall(r"[^\s,;\[\]\"]+", re.sub(r"[#%].*", "", text))
-            camera = camera_from_matrix([float(word) for word in words])
+            camera = Camera(*calibration_from_matrix(numbers).matrix)
         with reading(depth_path):
             rotated = (stored >> 3) | (stored << 13) if stored.dtype == np.uint16 else stored
-            frame = Frame(color, to_metres(rotated), camera)
+            frame = Frame(color, to_metres(rotated, MILLIMETRES_PER_METRE), camera)
         annotation = folder / "annotation2Dfinal" / "index.json"
-        return frame, _read_polygons(annotation, color.shape[:2]) if annotation.exists() else None
+        truth = _read_polygons(annotation, color.shape[:2]) if annotation.exists() else None
+        return Loaded(frame, truth)
 
 
 def _frame_folders(path: Path, nesting: int = 0) -> Iterator[Path]:
@@ -97,18 +101,12 @@ def _only_image(folder: Path) -> Path:
 
 def _read_polygons(path: Path, shape: tuple[int, ...]) -> Truth:
     """Each polygon is an instance. They overlap, so small ones are painted over large ones."""
-    text, polygons = read_text(path), []
     with reading(path):
+        # The official files have stray backslashes and bytes, and no name needs either.
+        text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\\", "")
         try:
-            annotation = json.loads(text)
-            for polygon in annotation["frames"][0]["polygon"]:
-                # The vertices are MATLAB's, counted from 1.
-                corners = np.column_stack([polygon["x"], polygon["y"]]).astype(float) - 1
-                if len(corners) >= 3 and (described := annotation["objects"][polygon["object"]]):
-                    polygons.append(
-                        (corners.round().clip(-1e5, 1e5).astype(np.int32), str(described["name"]))
-                    )
-        except (ValueError, LookupError, TypeError) as error:
+            polygons = list(_named_polygons(json.loads(text, strict=False)))
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise InputError(
                 f"the annotation is broken ({type(error).__name__}: {error})"
             ) from error
@@ -117,3 +115,16 @@ def _read_polygons(path: Path, shape: tuple[int, ...]) -> Truth:
     for instance, (corners, _) in enumerate(polygons, start=1):
         cv2.fillPoly(instances, [corners], (instance,))
     return Truth(instances, {i: name for i, (_, name) in enumerate(polygons, start=1)})
+
+
+def _named_polygons(annotation: Any) -> Iterator[tuple[np.ndarray, str]]:
+    """Some official polygons have no object, or too few corners."""
+    objects = dict(enumerate(annotation["objects"]))
+    for polygon in annotation["frames"][0]["polygon"]:
+        described = objects.get(polygon["object"])
+        if described and np.size(polygon["x"]) == np.size(polygon["y"]) >= 3:
+            # The vertices are MATLAB's, counted from 1.
+            corners = np.column_stack([polygon["x"], polygon["y"]]).astype(float) - 1
+            # Labellers numbered things, as in wall1.
+            name = re.sub(r"[\s_]*\d+$", "", str(described["name"]))
+            yield corners.round().clip(-1e5, 1e5).astype(np.int32), name

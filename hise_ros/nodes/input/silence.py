@@ -6,12 +6,8 @@ from collections.abc import Mapping
 
 from rclpy.node import Node
 
-from hise_ros.camera.topic_names import (
-    could_be_camera,
-    looks_like_depth,
-    looks_registered,
-    without_transport,
-)
+from hise_ros.camera import message_types
+from hise_ros.camera.topic_choice import likely_topics
 from hise_ros.nodes.input.subscription import MatchedSubscription
 
 SUGGESTIONS = 6
@@ -22,11 +18,11 @@ def explain_missing(node: Node, missing: Mapping[str, MatchedSubscription]) -> s
     reasons = [_explain(node, name, subscription) for name, subscription in missing.items()]
     if "depth/image" in missing and "color/image" not in missing:
         reasons.append("For a camera without depth, set use_depth to false.")
-    return "No frames. " + " ".join(reasons)
+    return " ".join(reasons)
 
 
 def _explain(node: Node, name: str, subscription: MatchedSubscription) -> str:
-    topic, wanted = subscription.topic, f"sensor_msgs/msg/{subscription.kind.__name__}"
+    topic, wanted = subscription.topic, subscription.kind
     publishers = node.get_publishers_info_by_topic(topic)
     if not publishers:
         cause = "nothing publishes it"
@@ -42,17 +38,12 @@ def _explain(node: Node, name: str, subscription: MatchedSubscription) -> str:
 
 
 def _likely_topics(node: Node, name: str) -> list[str]:
-    kinds = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
+    kinds = {message_types.IMAGE, message_types.COMPRESSED_IMAGE}
     if name.endswith("camera_info"):
-        kinds = {"sensor_msgs/msg/CameraInfo"}
+        kinds = {message_types.CAMERA_INFO}
     live = [
         topic
         for topic, types in node.get_topic_names_and_types()
-        if kinds & set(types) and node.count_publishers(topic) and could_be_camera(topic)
+        if kinds & set(types) and node.count_publishers(topic)
     ]
-    fitting = [topic for topic in live if looks_like_depth(topic) == name.startswith("depth")]
-    # Raw before compressed, and registered depth before the rest.
-    return sorted(
-        fitting or live,
-        key=lambda each: (without_transport(each) != each, not looks_registered(each), each),
-    )
+    return likely_topics(live, is_depth=name.startswith("depth"))

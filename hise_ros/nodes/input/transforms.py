@@ -1,47 +1,52 @@
-"""TF, which costs nothing until a transform is first needed."""
+"""/tf_static all along, and /tf only while it is needed."""
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Callable
+from functools import partial
+
 from rclpy.node import Node
-from rclpy.time import Time
-from tf2_ros import Buffer, TransformException, TransformListener
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.subscription import Subscription
+from tf2_msgs.msg import TFMessage
 
-from hise_ros.camera.assembly import NANOSECONDS, stamp_of, transform_matrix
+from hise_ros.camera import message_types
+from hise_ros.camera.transforms import Link, links_in
+from hise_ros.nodes.qos_events import NO_SUBSCRIPTION_EVENTS
 
-# The newest transform stands in for one that has not come yet, if it is no older than this.
-MAX_LAG = NANOSECONDS // 10
+MOVING_TOPIC, STATIC_TOPIC = "/tf", "/tf_static"
+# As in tf2_ros.
+MOVING_QOS = QoSProfile(depth=100)
+STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-class Transforms:
-    def __init__(self, node: Node) -> None:
-        self._node, self._buffer = node, Buffer()
-        self._listener: TransformListener | None = None
+class TransformTopics:
+    def __init__(self, node: Node, on_links: Callable[[list[Link]], None]) -> None:
+        self._node, self._on_links = node, on_links
+        self._moving: Subscription | None = None
+        self._subscribe(STATIC_TOPIC, STATIC_QOS)
 
-    def listen(self) -> None:
-        """Call this from the executor's thread."""
-        if self._listener is None:
-            self._listener = TransformListener(self._buffer, self._node)
+    @property
+    def is_following(self) -> bool:
+        return self._moving is not None
 
-    def forget(self) -> None:
-        """After time jumps back, TF would reject every new transform as old."""
-        self._buffer.clear()
+    @property
+    def is_offered(self) -> bool:
+        return self._node.count_publishers(self._node.resolve_topic_name(MOVING_TOPIC)) > 0
 
-    def find(self, target: str, source: str, stamp: int | None = None) -> np.ndarray | None:
-        """4x4 from `source` to `target` at a stamp, or the newest one. None if TF has none."""
-        target, source = target.lstrip("/"), source.lstrip("/")
-        if not (target and source):
-            return None
-        if target == source:
-            return np.eye(4)
-        for when in (stamp, 0) if stamp else (0,):
-            try:
-                found = self._buffer.lookup_transform(
-                    target, source, Time(nanoseconds=max(when, 0))
-                )
-            except TransformException:
-                continue
-            # A static transform has the stamp 0.
-            if not stamp or not stamp_of(found) or abs(stamp_of(found) - stamp) <= MAX_LAG:
-                return transform_matrix(found.transform)
-        return None
+    def follow(self) -> None:
+        self._moving = self._moving or self._subscribe(MOVING_TOPIC, MOVING_QOS)
+
+    def stop(self) -> None:
+        if self._moving:
+            self._node.destroy_subscription(self._moving)
+            self._moving = None
+
+    def _subscribe(self, topic: str, qos: QoSProfile) -> Subscription:
+        callback = partial(self._on_message, topic == STATIC_TOPIC)
+        return self._node.create_subscription(
+            TFMessage, topic, callback, qos, event_callbacks=NO_SUBSCRIPTION_EVENTS, raw=True
+        )
+
+    def _on_message(self, static: bool, data: bytes) -> None:
+        self._on_links(links_in(message_types.parse(data, message_types.TRANSFORMS), static))

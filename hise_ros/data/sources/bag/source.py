@@ -3,125 +3,184 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hise_ros.camera import message_types
-from hise_ros.camera.assembly import NANOSECONDS, Calibration, Capture, assemble, stamp_of
+from hise_ros.camera.alignment import MAX_TRIES
+from hise_ros.camera.assembly import Assembler, Capture
 from hise_ros.camera.encodings import raw_pixels
-from hise_ros.camera.topic_names import is_rectified
-from hise_ros.data.sources.bag.pairing import Timed, pair_nearest
-from hise_ros.data.sources.bag.reader import METADATA, BagReader, is_bag, open_bag
-from hise_ros.data.sources.bag.realsense import depth_units_per_metre, stream_transform
+from hise_ros.camera.intake import Intake
+from hise_ros.camera.pairing import COLOR, DEPTH
+from hise_ros.camera.stamps import nanoseconds
+from hise_ros.camera.topic_choice import choose_topics
+from hise_ros.camera.transforms import Link, TransformTree, links_in
+from hise_ros.data.sources.bag.reader import METADATA, absolute, is_bag, open_bag
+from hise_ros.data.sources.bag.realsense import recorded_depth_scale, stream_transform
 from hise_ros.data.sources.bag.recorded import FRAME_NAME, TRUE_BOXES, TRUE_INSTANCES
-from hise_ros.data.sources.bag.topics import choose_topics
-from hise_ros.data.sources.bag.transforms import find_transform
-from hise_ros.data.sources.base import OPTICAL_FRAME, Entry, Loaded, Source
+from hise_ros.data.sources.base import CAMERA_LINK, OPTICAL_FRAME, Entry, Sample, Source
 from hise_ros.errors import InputError
 from hise_ros.runtime.files import reading
-from hise_ros.settings.camera import Reading
+from hise_ros.settings.camera import CameraFacts, Placing, Reading
 from hise_ros.vision.truth import Truth
 
 # What `hise convert` records beside each colour image.
 NAME, BOXES, INSTANCES = (f"/{topic}" for topic in (FRAME_NAME, TRUE_BOXES, TRUE_INSTANCES))
+# Reading that begins midway takes a run-up, so that pairs and poses are those of a whole pass.
+RUN_UP, RUN_UP_FRAMES = nanoseconds(2), 3
+# No robot is kept waiting here, so TF may be this many seconds late.
+TF_TIMEOUT = 5.0
 LOG = logging.getLogger(__name__)
 
 
+class Beside(NamedTuple):
+    """A colour image's number, and the labels that were recorded with it, by topic."""
+
+    number: int
+    labels: dict[str, Any]
+
+
 class Bag(Source):
-    options = ("color_topic", "depth_topic", "slop")
+    options = ("color_topic", "depth_topic", *(each.name for each in fields(CameraFacts)))
 
     @staticmethod
     def recognises(path: Path) -> bool:
         return is_bag(path)
 
-    def __init__(self, path: Path, options: Reading) -> None:
-        self._path = path.parent if path.name == METADATA else path
-        self._slop = round(options.slop * NANOSECONDS)
-        self._doubts: set[str] = set()
+    def __init__(self, path: Path, options: Reading, placing: Placing) -> None:
+        patient = replace(placing, tf_timeout=max(placing.tf_timeout, TF_TIMEOUT))
+        super().__init__(path.parent if path.name == METADATA else path, patient)
         with open_bag(self._path) as bag:
-            topics = self._topics = choose_topics(bag, options.color_topic, options.depth_topic)
+            self._bag, self.damage = bag, bag.damage
+            images = bag.topics_of(message_types.IMAGE, message_types.COMPRESSED_IMAGE)
+            topics = self._topics = choose_topics(
+                {topic: message for topic in images if (message := bag.first(topic))},
+                bag.topics_of(message_types.CAMERA_INFO),
+                *(each and absolute(each) for each in (options.color_topic, options.depth_topic)),
+            )
             LOG.info(
                 "%s: colour is %s, and depth is %s", path, topics.color, topics.depth or "absent"
             )
             self.has_depth = bool(topics.depth)
-            self._count = bag.count(topics.color)
-            # Camera info that was recorded after the first images serves those too.
-            self._first_infos = {info: bag.first(info) for info in topics.infos.values()}
-            self._depth_to_color = self._find_depth_to_color(bag) if self.has_depth else None
-            self._units_per_metre = depth_units_per_metre(bag, topics.depth)
+            scale = options.depth_scale or recorded_depth_scale(bag, topics.depth)
+            self._facts = replace(options, depth_scale=scale)
+            self._assemble = Assembler(self._facts)
+            self._depth_to_color = stream_transform(bag, topics.color, topics.depth)
+            self._learn_from_first_frames()
+
+    def times(self) -> Sequence[int]:
+        return self._bag.times(self._topics.color).tolist()
 
     def __len__(self) -> int:
-        return self._count
+        return self._bag.count(self._topics.color)
 
-    def __iter__(self) -> Iterator[Entry]:
-        topics = self._topics
-        with open_bag(self._path) as bag:
-            pairs = pair_nearest(self._images(bag), topics.color, topics.depth, self._slop)
-            for number, (color, depth, problem) in enumerate(pairs):
-                beside = color.beside
-                capture = Capture(
-                    color.message,
-                    depth and depth.message,
-                    self._calibration(topics.color, beside),
-                    self._calibration(topics.depth, beside),
-                    self._depth_to_color,
-                    self._units_per_metre,
-                )
-                yield Entry(
-                    name=beside[NAME].data if NAME in beside else f"{number:06d}",
-                    stamp=capture.stamp or color.recorded,
-                    load=partial(self._load, capture, beside, problem),
-                    frame_id=capture.frame_id or OPTICAL_FRAME,
-                )
+    def entries(self, first: int) -> Iterator[Entry]:
+        times, start = self._bag.times(self._topics.color), 0
+        if RUN_UP_FRAMES < first < len(times):
+            start = int(min(times[first] - RUN_UP, times[first - RUN_UP_FRAMES]))
+        with reading(self._path):
+            for capture, links in self._captures(start):
+                color = capture.pair.color
+                number, labels = color.label.extra
+                name = labels[NAME].data if NAME in labels else f"{number:06d}"
+                stamp = capture.stamp or color.arrived
+                if number >= first:
+                    yield Entry(
+                        number, name, stamp, partial(self._sample, capture, name, stamp, links)
+                    )
 
-    def _images(self, bag: BagReader) -> Iterator[Timed]:
-        """Each image, with the newest camera infos and the labels that were recorded with it."""
-        color, depth = self._topics.color, self._topics.depth
-        infos, labels = dict(self._first_infos), dict[str, Any]()
-        recorded_labels = {NAME, BOXES, INSTANCES}.intersection(
+    def _learn_from_first_frames(self) -> None:
+        """What only the scene can settle is settled here, whichever frames are read later."""
+        for capture, _ in islice(self._captures(0), MAX_TRIES * self.has_depth):
+            if self._depth_to_color is None:  # It may have been sent only once.
+                self._depth_to_color = capture.depth_to_color
+            try:
+                self._assemble(capture)
+            except InputError:
+                continue  # The frame's own turn will name the cause.
+
+    def _captures(self, start: int) -> Iterator[tuple[Capture, tuple[Link, ...]]]:
+        """Each colour image from this time of recording on, with the links for its `Sample`."""
+        bag, topics = self._bag, self._topics
+        tf_topics = bag.topics_of(message_types.TRANSFORMS)
+        static = [topic for topic in tf_topics if topic.endswith("tf_static")]
+        tree = self._static_tree(static, start)
+        intake = Intake(
+            (topics.color, topics.depth), self._facts, self._placing, tree, self._assemble
+        )
+        intake.depth_to_color = self._depth_to_color
+        intake.expected.moving_links = len(tf_topics) > len(static)
+        infos = [(COLOR, topics.color_info), (DEPTH, topics.depth_info)]
+        for stream, topic in infos:
+            # Camera info that was recorded after the first images serves those too.
+            newest = max(int(bag.times(topic).searchsorted(start)) - 1, 0)
+            if topic and (info := bag.message(topic, newest) or bag.first(topic)):
+                intake.add_info(stream, info)
+        labelling = {NAME, BOXES, INSTANCES}.intersection(
             bag.topics_of(message_types.STRING, message_types.DETECTIONS, message_types.IMAGE)
         )
-        for topic, recorded, message in bag.read({color, depth, *infos, *recorded_labels}):
-            if topic in infos:
-                infos[topic] = message
-            elif topic in recorded_labels:
+        labels: dict[str, Any] = {}
+        moving: list[Link] = []
+
+        def taken(now: int | None) -> Iterator[tuple[Capture, tuple[Link, ...]]]:
+            for capture in intake.take(now):
+                yield capture, (*tree.static_links(), *moving)
+                moving.clear()
+
+        wanted = {topics.color, topics.depth, *dict(infos).values(), *labelling, *tf_topics}
+        for topic, number, recorded, message in bag.read_numbered(wanted, start):
+            if topic == topics.color:
+                intake.hold(intake.add_image(COLOR, message, recorded, Beside(number, labels)))
+                labels = {}
+            elif topic == topics.depth:
+                intake.hold(intake.add_image(DEPTH, message, recorded))
+            elif topic in labelling:
                 labels[topic] = message
-            else:
-                yield Timed(topic, stamp_of(message), recorded, message, infos | labels)
-                if topic == color:
-                    labels = {}
+            elif topic in tf_topics:
+                tree.add(links := links_in(message, topic in static))
+                moving.extend(link for link in links if link.stamp)
+                continue  # The next image is soon enough, and there may be thousands before it.
+            for stream in (stream for stream, info in infos if info == topic):
+                intake.add_info(stream, message)
+            yield from taken(recorded)
+        intake.hold(intake.pairer.finish())
+        yield from taken(None)
 
-    def _load(self, capture: Capture, beside: dict[str, Any], problem: str) -> Loaded:
+    def _static_tree(self, topics: list[str], start: int) -> TransformTree:
+        """Each link as it stood at `start`, or else as it was first recorded."""
+        recorded = [(time, links_in(message, True)) for _, time, message in self._bag.read(topics)]
+        later = [link for time, links in reversed(recorded) if time >= start for link in links]
+        earlier = [link for time, links in recorded if time < start for link in links]
+        return TransformTree([CAMERA_LINK, *later, *earlier])
+
+    def _sample(self, capture: Capture, name: str, stamp: int, links: tuple[Link, ...]) -> Sample:
+        labels = capture.pair.color.label.extra.labels
         with reading(self._path):
-            if problem:
-                raise InputError(problem)
-            frame, _, doubt = assemble(capture)
-            if doubt and doubt not in self._doubts:
-                self._doubts.add(doubt)
-                LOG.warning("%s: %s", self._path, doubt)
-            labelled = INSTANCES in beside and BOXES in beside
-            return frame, _truth(beside[INSTANCES], beside[BOXES]) if labelled else None
-
-    def _calibration(self, image_topic: str, infos: dict[str, Any]) -> Calibration | None:
-        info_topic = self._topics.infos.get(image_topic)
-        return Calibration(infos[info_topic], is_rectified(image_topic)) if info_topic else None
-
-    def _find_depth_to_color(self, bag: BagReader) -> np.ndarray | None:
-        color, depth = self._topics.color, self._topics.depth
-        if (recorded := stream_transform(bag, color, depth)) is not None:
-            return recorded
-        first = Capture(
-            bag.first(color), bag.first(depth), self._calibration(color, self._first_infos)
+            view = self._assemble(capture)
+            truth = (
+                _truth(labels[INSTANCES], labels[BOXES])
+                if {INSTANCES, BOXES} <= set(labels)
+                else None
+            )
+        refusal = view.refusal
+        if foreign := self._topics.foreign_depth:
+            refusal = f"this camera has no depth, and {foreign} is another's: see --depth-topic"
+        view = replace(
+            view,
+            stamp=stamp,
+            frame_id=view.frame_id or OPTICAL_FRAME,
+            space=view.space or OPTICAL_FRAME,
+            refusal=refusal,
         )
-        if not first.frames_differ:
-            return None
-        return find_transform(bag, first.color_frame, first.depth_frame)
+        return self._reported(Sample(**vars(view), name=name, truth=truth, links=links))
 
 
 def _truth(instances: Any, boxes: Any) -> Truth:
     names = {int(each.id): each.results[0].hypothesis.class_id for each in boxes.detections}
-    return Truth(raw_pixels(instances, "u2", 1), names)
+    return Truth(np.array(raw_pixels(instances, "u2", 1)), names)
