@@ -12,6 +12,18 @@
     device: "cpu"
     # The most by which paired colour and depth stamps differ, in seconds (0.001 to 10)
     slop: 0.2
+    # Depth's counts to the metre, such as 5000, or below 1 its metres to the count; 0 for
+    # millimetres in whole numbers and metres in floats (0 to 1e+06)
+    depth_scale: 0.0
+    # The colour image's fx, fy, cx and cy in pixels, in place of those stated with it
+    # intrinsics: [0.2, -0.5, 0.0, 1.0, 0.5, 0.5]
+    # Whether colour has the distortion in its camera info; auto goes by the topic's name (auto,
+    # distorted, rectified)
+    color_lens: "auto"
+    # Whether depth already lies on the colour image (auto, aligned, unaligned)
+    depth_alignment: "auto"
+    # The depth camera's x, y and z in the colour camera's optical frame, in place of TF's
+    # depth_offset: [0.2, -0.5, 0.0, 1.0, 0.5, 0.5]
     # Wait for depth; false for a plain colour camera
     use_depth: true
     # How colour arrives, as in image_transport (raw, compressed)
@@ -26,6 +38,8 @@
     reliability: "auto"
     # Idle until the ~/trigger service is called
     on_demand: false
+    # Seconds from exposure to arrival, for a trigger whose camera has a clock of its own (0 to 60)
+    camera_latency: 0.0
     # The most results for one frame (1 to 100000)
     max_proposals: 100
     # Leave out results that score less (0 to 1)
@@ -72,6 +86,18 @@
     device: "cpu"
     # The most by which paired colour and depth stamps differ, in seconds (0.001 to 10)
     slop: 0.2
+    # Depth's counts to the metre, such as 5000, or below 1 its metres to the count; 0 for
+    # millimetres in whole numbers and metres in floats (0 to 1e+06)
+    depth_scale: 0.0
+    # The colour image's fx, fy, cx and cy in pixels, in place of those stated with it
+    # intrinsics: [0.2, -0.5, 0.0, 1.0, 0.5, 0.5]
+    # Whether colour has the distortion in its camera info; auto goes by the topic's name (auto,
+    # distorted, rectified)
+    color_lens: "auto"
+    # Whether depth already lies on the colour image (auto, aligned, unaligned)
+    depth_alignment: "auto"
+    # The depth camera's x, y and z in the colour camera's optical frame, in place of TF's
+    # depth_offset: [0.2, -0.5, 0.0, 1.0, 0.5, 0.5]
     # Wait for depth; false for a plain colour camera
     use_depth: true
     # How colour arrives, as in image_transport (raw, compressed)
@@ -86,6 +112,8 @@
     reliability: "auto"
     # Idle until the ~/trigger service is called
     on_demand: false
+    # Seconds from exposure to arrival, for a trigger whose camera has a clock of its own (0 to 60)
+    camera_latency: 0.0
     # The most results for one frame (1 to 100000)
     max_proposals: 750
     # Leave out results that score less (0 to 1)
