@@ -1,8 +1,11 @@
+import sys
 from glob import glob
 
 from setuptools import find_packages, setup
 
 NAME = "hise_ros"
+# pip builds wheels, and puts `hise` on the PATH itself. colcon does neither.
+FOR_PIP = bool({"bdist_wheel", "editable_wheel"} & set(sys.argv))
 
 setup(
     name=NAME,
@@ -17,6 +20,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*")),
+        *([] if FOR_PIP else [("bin", ["resource/hise"])]),
     ],
     install_requires=[
         "backports.zstd>=1.0; python_version < '3.14'",
@@ -37,7 +41,9 @@ setup(
     ],
     extras_require={
         "train": ["torch>=2.4", "onnx", "huggingface_hub", "safetensors"],
-        "test": ["pytest<9", "hypothesis", "networkx", "pycocotools", "psutil", "distributed"],
+        "test": ["pytest>=7,<9", "hypothesis", "networkx", "pycocotools", "psutil", "distributed"],
+        "render": ["mujoco>=3.3.3", "trimesh>=4.6"],
+        "exr": ["OpenEXR>=1.3"],
         "cluster": ["distributed>=2024.1"],
         "lint": ["ruff~=0.17.8", "mypy~=2.5.0", "types-PyYAML"],
     },
@@ -46,6 +52,7 @@ setup(
             f"hise = {NAME}.cli:main",
             f"proposal_node = {NAME}.nodes:proposal_node",
             f"region_node = {NAME}.nodes:region_node",
+            f"proposal_and_region_node = {NAME}.nodes:proposal_and_region_node",
             f"player_node = {NAME}.nodes:player_node",
         ]
     },

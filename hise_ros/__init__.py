@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from hise_ros.runtime.libraries import use_workspace_libraries
+
 if TYPE_CHECKING:
     from hise_ros.data.sources.recognise import open_source
     from hise_ros.errors import InputError
@@ -52,6 +54,8 @@ _MODULES = {
     "open_source": "data.sources.recognise",
     "select_objects": "objects.selection",
 }
+
+use_workspace_libraries()
 
 
 def __getattr__(name: str) -> Any:

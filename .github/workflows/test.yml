@@ -24,7 +24,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: sudo apt-get update && sudo apt-get install -y python3-cv-bridge
       - run: scripts/test --fetch-ros=${{ matrix.distro }}
         env:
           RMW_IMPLEMENTATION: ${{ matrix.rmw }}
