@@ -1,5 +1,6 @@
 """What `ros2 launch hise_ros` does, for a ROS 2 without that command: FILE [NAME:=VALUE ...]"""
 
+import os
 import sys
 
 from ament_index_python.packages import get_package_share_directory
@@ -8,7 +9,7 @@ from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 
 if __name__ == "__main__":
-    path = f"{get_package_share_directory('hise_ros')}/launch/{sys.argv[1]}"
+    path = os.path.join(get_package_share_directory("hise_ros"), "launch", sys.argv[1])
     arguments = [tuple(each.split(":=", 1)) for each in sys.argv[2:]]
     included = IncludeLaunchDescription(
         PythonLaunchDescriptionSource(path), launch_arguments=arguments

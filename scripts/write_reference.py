@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from hise_ros.evaluation.report import markdown
-from hise_ros.settings.nodes import NODE_DEFAULTS, NODE_SETTINGS
+from hise_ros.settings.nodes import NODE_SETTINGS, declared_settings
 
 ROOT = Path(__file__).resolve().parents[1]
 INTRODUCTION = """# Parameters
@@ -18,15 +18,6 @@ too, with dashes: `max_proposals` is `--max-proposals`. *Live* ones can change w
 """
 
 
-def declared(node):
-    for group in NODE_SETTINGS[node]:
-        for each in group.describe():
-            yield (
-                group,
-                each._replace(default=NODE_DEFAULTS.get(node, {}).get(each.name, each.default)),
-            )
-
-
 def allowed(setting):
     if setting.limits:
         return "{:g} to {:g}".format(*setting.limits)
@@ -34,7 +25,7 @@ def allowed(setting):
 
 
 def reference():
-    nodes = {node: list(declared(node)) for node in NODE_SETTINGS}
+    nodes = {node: declared_settings(node) for node in NODE_SETTINGS}
     others = [each for _, each in nodes["region_node"]]
     shared = [(group, each) for group, each in nodes["proposal_node"] if each in others]
     sections = {"proposal_node and region_node": shared}
@@ -64,7 +55,7 @@ def parameter_file():
     ]
     for node in ("proposal_node", "region_node"):
         lines += ["", f"/**/{node}:", "  ros__parameters:"]
-        for _, each in declared(node):
+        for _, each in declared_settings(node):
             about = each.about + (f" ({allowed(each)})" if allowed(each) else "")
             lines += textwrap.wrap(about, 100, initial_indent="    # ", subsequent_indent="    # ")
             # ROS cannot tell the type of an empty list.

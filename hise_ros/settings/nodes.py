@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from hise_ros.settings.camera import Inputs, Playback, Reading
-from hise_ros.settings.declaring import Group, setting
+from hise_ros.settings.camera import Inputs, Placing, Playback, Reading
+from hise_ros.settings.declaring import Group, Setting, setting
 from hise_ros.settings.method import MAX_PROPOSALS, Method, RegionMethod, Selection
 from hise_ros.settings.objects import Ignoring, ObjectChoice, ObjectView
 
@@ -46,6 +46,7 @@ NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
         Pace,
         ObjectChoice,
         Ignoring,
+        Placing,
         ObjectView,
         Startup,
     ),
@@ -53,3 +54,13 @@ NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
     "player_node": (Playback, Reading),
 }
 NODE_DEFAULTS = {"region_node": {"max_proposals": 750}}
+
+
+def declared_settings(node: str) -> list[tuple[type[Group], Setting]]:
+    """Each of a node's settings, with that node's default, and its group."""
+    defaults = NODE_DEFAULTS.get(node, {})
+    return [
+        (group, each._replace(default=defaults.get(each.name, each.default)))
+        for group in NODE_SETTINGS[node]
+        for each in group.describe()
+    ]

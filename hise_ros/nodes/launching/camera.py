@@ -6,12 +6,13 @@ import posixpath
 from typing import Any
 
 import yaml
-from launch import LaunchDescription
-from launch_ros.actions import Node
+from launch import Action, LaunchDescription
 
 from hise_ros.errors import InputError
 from hise_ros.nodes.launching.arguments import Argument, Given, describe
-from hise_ros.nodes.launching.processes import PROPOSERS, config_file, proposers_and_viewer
+from hise_ros.nodes.launching.processes import PROPOSERS, add_nodes, config_file
+from hise_ros.nodes.launching.supervisor import Supervisor
+from hise_ros.nodes.launching.viewer import viewer_options
 
 TOPIC_ARGUMENTS = {
     "color_topic": "color/image",
@@ -30,11 +31,15 @@ def camera_launch() -> LaunchDescription:
     return describe(own, PROPOSERS.values(), _start)
 
 
-def _start(given: Given) -> list[Node]:
+def _start(given: Given) -> list[Action]:
     if given["camera"]:
-        given = Given(given | _from_profile(given))
+        given.update(_from_profile(given))
     remappings = {name: given[key] for key, name in TOPIC_ARGUMENTS.items() if given[key]}
-    return proposers_and_viewer(given, remappings)
+    supervisor = Supervisor()
+    add_nodes(supervisor, given, remappings)
+    if given.is_true("rviz"):
+        supervisor.add(**viewer_options(given, with_player=False))
+    return [*supervisor.processes]
 
 
 def _from_profile(given: Given) -> dict[str, str]:
@@ -42,7 +47,7 @@ def _from_profile(given: Given) -> dict[str, str]:
     profiles, arguments = _profiles(), {}
     if (profile := profiles.get(given["camera"].lower())) is None:
         raise InputError(f"camera must be one of {', '.join(profiles)}, not {given['camera']!r}")
-    namespace = "/" + (given["camera_namespace"] or profile["namespace"]).strip("/")
+    namespace = posixpath.join(given.root, given["camera_namespace"] or profile["namespace"])
     for stream in ("color", "depth"):
         if not given[f"{stream}_topic"]:
             usual, *others = (posixpath.join(namespace, topic) for topic in profile[stream])

@@ -4,30 +4,40 @@ from __future__ import annotations
 
 import json
 import subprocess
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_prefix
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import Shutdown
-from launch_ros.actions import Node
 
 from hise_ros.errors import InputError
 from hise_ros.nodes.launching.arguments import Argument, Given, describe
-from hise_ros.nodes.launching.processes import PACKAGE, PROPOSERS, own_node, proposers_and_viewer
+from hise_ros.nodes.launching.processes import PACKAGE, PROPOSERS, add_nodes, process_options
+from hise_ros.nodes.launching.supervisor import Supervisor
+from hise_ros.nodes.launching.viewer import viewer_options
+from hise_ros.settings.camera import CameraFacts
+
+SOME_FRAMES_FAILED = 1
 
 
 def replay_launch(about_source: str, needs_source: bool = True) -> LaunchDescription:
     """Without RViz, the launch ends when the player does."""
 
-    def start(given: Given) -> list[Node]:
+    def start(given: Given) -> list[Action]:
         given["source"] = given["source"] or given["bag"]
         if needs_source and not given["source"]:
             raise InputError(f"pass source:=PATH, with {about_source}")
         if given["source"] and not _has_depth(given):
             given["use_depth"] = "false"
-        return [_player(given), *proposers_and_viewer(given, {})]
+        supervisor = Supervisor()
+        _add_player(supervisor, given)
+        # The player has applied these to the frames that it publishes.
+        given.update({setting.name: "" for setting in CameraFacts.describe()})
+        add_nodes(supervisor, given, {})
+        if given.is_true("rviz"):
+            supervisor.add(**viewer_options(given, with_player=True), on_exit=Shutdown())
+        return [*supervisor.processes]
 
     own = {
         "source": Argument(f"The frames: {about_source}"),
@@ -36,20 +46,25 @@ def replay_launch(about_source: str, needs_source: bool = True) -> LaunchDescrip
     return describe(own, ["player_node", *PROPOSERS.values()], start)
 
 
-def _player(given: Given) -> Node:
+def _add_player(supervisor: Supervisor, given: Given) -> None:
     rviz = given.is_true("rviz")
     parameters = given.parameters("player_node") | {
         "wait_for": ",".join(filter(given.is_true, PROPOSERS)),
         "wait_for_viewer": rviz,
     }
-    return own_node("player_node", given, parameters, on_exit=partial(_after_player, rviz))
 
+    def after_player(event: Any, context: LaunchContext) -> list[Action]:
+        if context.is_shutdown:
+            return []
+        if event.returncode == SOME_FRAMES_FAILED:
+            raise RuntimeError("the player reported a failure: see its messages above")
+        if event.returncode:
+            return supervisor.give_up(event.process_name)
+        # RViz stays open on the last frame.
+        return [] if rviz else [Shutdown(reason="the source has been played")]
 
-def _after_player(rviz: bool, event: Any, context: LaunchContext) -> list[Shutdown]:
-    """RViz stays open on the last frame."""
-    if event.returncode and not context.is_shutdown:
-        raise RuntimeError("the player reported a failure: see its messages above")
-    return [] if rviz else [Shutdown(reason="the source has been played")]
+    options = process_options("player_node", given, {"player_node": parameters})
+    supervisor.add(**options, on_exit=after_player)
 
 
 def _has_depth(given: Given) -> bool:
@@ -60,6 +75,6 @@ def _has_depth(given: Given) -> bool:
     answer = subprocess.run(
         [hise, "info", *options, "--", given["source"]], capture_output=True, text=True
     )
-    if answer.returncode:
+    if not answer.stdout:  # A damaged bag also has a failure status, but plays.
         raise InputError(answer.stderr.strip())
     return json.loads(answer.stdout)["depth"]
