@@ -4,11 +4,15 @@ from hise_ros.nodes.lifetime import run
 
 
 def proposal_node() -> None:
-    run("proposal.proposal_node")
+    run("proposal.ProposalNode")
 
 
 def region_node() -> None:
-    run("region.region_node")
+    run("region.RegionNode")
+
+
+def proposal_and_region_node() -> None:
+    run("region.with_proposal_node")
 
 
 def player_node() -> None:

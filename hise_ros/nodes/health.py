@@ -9,7 +9,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_updater import DiagnosticStatusWrapper, Updater
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
@@ -20,19 +21,23 @@ RATE_WINDOW = 3.0
 
 
 class Health:
-    """Safe to call from any thread."""
+    """Safe to call from any thread. `report` gives the node's state and its own figures."""
 
-    def __init__(self, node: Node, state: Callable[[], str]) -> None:
-        self._state = state
-        node.create_timer(1.0, self._publish, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self._node, self._lock = node, threading.Lock()
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+    def __init__(self, node: Node, report: Callable[[], tuple[str, Mapping[str, float]]]) -> None:
+        self._node, self._report, self._lock = node, report, threading.Lock()
         self._logged: dict[str, float] = {}
         self._problem, self._problem_time = "", -math.inf
         self._inputs: deque[float] = deque(maxlen=1000)
         self._outputs: deque[float] = deque(maxlen=1000)
         self._latest: dict[str, float] = {}
         self._processed = self._dropped = self._rejected = 0
+        updater = Updater(node)
+        updater.setHardwareID("hise_ros")
+        updater.add(node.get_fully_qualified_name(), self._fill_in)
+        # Its own timer stands still with simulated time.
+        node.destroy_timer(updater.timer)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        node.create_timer(updater.period, updater.update, clock=steady)
 
     def warn(self, problem: str) -> None:
         """Problems that differ only in their numbers count as the same one."""
@@ -70,8 +75,8 @@ class Health:
                 "valid depth (share)": valid_depth,
             }
 
-    def _publish(self) -> None:
-        now = time.monotonic()
+    def _fill_in(self, status: DiagnosticStatusWrapper) -> DiagnosticStatusWrapper:
+        now, (state, figures) = time.monotonic(), self._report()
         with self._lock:
             troubled = now - self._problem_time < SHOWN_FOR
             values = {
@@ -80,18 +85,16 @@ class Health:
                 "processed frames": self._processed,
                 "dropped frames": self._dropped,
                 "rejected frames": self._rejected,
+                **figures,
                 **self._latest,
             }
-        status = DiagnosticStatus(
-            level=DiagnosticStatus.WARN if troubled else DiagnosticStatus.OK,
-            name=self._node.get_fully_qualified_name(),
-            message=self._problem if troubled else self._state(),
-            hardware_id="hise_ros",
-            values=[KeyValue(key=key, value=str(round(value, 3))) for key, value in values.items()],
-        )
-        report = DiagnosticArray(status=[status])
-        report.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(report)
+        if troubled:
+            status.summary(DiagnosticStatus.WARN, self._problem)
+        else:
+            status.summary(DiagnosticStatus.OK, state)
+        for key, value in values.items():
+            status.add(key, str(round(value, 3)))
+        return status
 
 
 def _rate(times: deque[float], now: float) -> float:

@@ -6,13 +6,15 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from hise_ros.errors import InputError
+from hise_ros.nodes.fast_dds import large_image_profile
+from hise_ros.runtime.memory import reuse_large_blocks
 from hise_ros.settings.nodes import BAD_INPUT
 
 
@@ -23,31 +25,47 @@ def run(factory: str) -> NoReturn:
     """
     # The imports below take seconds, and there is nothing yet to clean up.
     _on_stop_signals(lambda *_: os._exit(0))
-    if not find_spec("rclpy"):
-        sys.exit("error: the nodes need ROS 2: source its setup file first")
-    import rclpy
-    from rclpy.signals import SignalHandlerOptions
-
-    module, name = factory.split(".")
-    make = getattr(import_module(f"hise_ros.nodes.{module}"), name)
+    reuse_large_blocks()
     stop = threading.Event()
-    _on_stop_signals(lambda *_: stop.set())
-    # rclpy's own handlers would shut the context down under the worker thread's feet.
-    rclpy.init(args=_ros_arguments(), signal_handler_options=SignalHandlerOptions.NO)
     try:
-        made = make()
-    except InputError as error:
-        rclpy.logging.get_logger(f"{module}_node").fatal(str(error))
-        status = BAD_INPUT
-    else:
-        status = _spin(made if isinstance(made, list) else [made], stop)
-    rclpy.shutdown()
+        with large_image_profile():
+            nodes = _start(factory, stop)
+    except Exception as error:  # Whatever it is, a respawn would meet it again.
+        print(f"error: {_explain(error)}", file=sys.stderr, flush=True)
+        os._exit(BAD_INPUT)
+    status = _spin(nodes, stop)
     sys.stdout.flush()
     # A thread that is still compiling cannot be interrupted, so the process does not wait for it.
     os._exit(status)
 
 
+def _start(factory: str, stop: threading.Event) -> list[Any]:
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    module, name = factory.split(".")
+    make = getattr(import_module(f"hise_ros.nodes.{module}"), name)
+    _on_stop_signals(lambda *_: stop.set())
+    try:
+        # rclpy's own handlers would shut the context down under the worker thread's feet.
+        rclpy.init(args=_ros_arguments(), signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        hint = " Write every number of a list with a point." if "same type" in str(error) else ""
+        raise InputError(f"ROS cannot start: {error}{hint}") from error
+    made = make()
+    return made if isinstance(made, list) else [made]
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name == "rclpy":
+        return "the nodes need ROS 2: source its setup file first"
+    if isinstance(error, ModuleNotFoundError):
+        return f"{error} under {sys.executable}: run hise_ros's scripts/install"
+    return str(error) if isinstance(error, InputError) else traceback.format_exc()
+
+
 def _spin(nodes: list[Any], stop: threading.Event) -> int:
+    import rclpy
     from rclpy.executors import SingleThreadedExecutor
 
     from hise_ros.nodes.managed import ManagedNode
@@ -62,6 +80,7 @@ def _spin(nodes: list[Any], stop: threading.Event) -> int:
     for node in nodes:
         node.stop()
         node.destroy_node()
+    rclpy.shutdown()
     return max(node.exit_status or 0 for node in nodes)
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from lifecycle_msgs.srv import ChangeState
@@ -14,6 +13,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from hise_ros.errors import InputError
 from hise_ros.nodes.health import Health
 from hise_ros.nodes.parameters import Parameters
+from hise_ros.runtime.memory import release_unused
 from hise_ros.settings.nodes import BAD_INPUT, NODE_DEFAULTS, NODE_SETTINGS, Startup
 
 TICK = 0.1
@@ -32,7 +32,7 @@ class ManagedNode(LifecycleNode):
         self.active = False
         self.settings = Parameters(self, NODE_SETTINGS[name], **NODE_DEFAULTS.get(name, {}))
         self.settings.locked = False
-        self.health = Health(self, lambda: self.activity() if self.active else self._rest_state())
+        self.health = Health(self, self._report)
         # Simulated time may stand still, and that is when the log is needed most.
         self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
         for service in self.services:
@@ -56,9 +56,9 @@ class ManagedNode(LifecycleNode):
     def cleanup(self) -> None:
         """Let go of what `configure` made. Also called when that failed half way."""
 
-    def activity(self) -> str:
-        """What /diagnostics says of an active node with no trouble."""
-        return "running"
+    def activity(self) -> tuple[str, Mapping[str, float]]:
+        """For /diagnostics: what the active node is doing, and any figures of its own."""
+        return "running", {}
 
     def start(self) -> None:
         """Without a manager nobody would try again, so a failure ends the process."""
@@ -129,7 +129,7 @@ class ManagedNode(LifecycleNode):
             # /clock belongs to rclpy, and appears whenever use_sim_time is set.
             if entity not in self._lasting and getattr(entity, "topic_name", "") != "/clock":
                 destroy(entity)
-        gc.collect()  # Callbacks tie a model into cycles, which would outlive the next model.
+        release_unused()
 
     def _entities(self) -> dict[object, Callable[[object], bool]]:
         kinds = (
@@ -145,8 +145,10 @@ class ManagedNode(LifecycleNode):
         if self.active:
             self.tick()
 
-    def _rest_state(self) -> str:
-        return "unconfigured" if self._configured_with is None else "inactive"
+    def _report(self) -> tuple[str, Mapping[str, float]]:
+        if self.active:
+            return self.activity()
+        return "unconfigured" if self._configured_with is None else "inactive", {}
 
 
 def _refusing_impossible(

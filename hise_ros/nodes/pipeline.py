@@ -1,187 +1,216 @@
-"""What both proposer nodes are: a camera input, a worker, and outputs."""
+"""What both proposer nodes are: a camera feed, a worker, and a stage that publishes."""
 
 from __future__ import annotations
 
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
 
-from hise_ros.camera.assembly import NANOSECONDS, assemble
+from hise_ros.camera.stamps import NANOSECONDS
+from hise_ros.camera.view import View
 from hise_ros.errors import InputError
-from hise_ros.nodes.input.bursts import BurstWatch
-from hise_ros.nodes.input.camera_input import CameraInput, Job
-from hise_ros.nodes.input.silence import explain_missing
-from hise_ros.nodes.input.transforms import Transforms
+from hise_ros.nodes.input.feed import CameraFeed, Job
 from hise_ros.nodes.managed import ManagedNode
 from hise_ros.nodes.trigger import TriggerService
 from hise_ros.nodes.worker import Worker
-from hise_ros.results.serialising import Header
+from hise_ros.runtime.memory import release_unused
 from hise_ros.runtime.stopwatch import Stopwatch
-from hise_ros.settings.camera import Inputs
+from hise_ros.settings.camera import Inputs, Placing
 from hise_ros.settings.method import Selection
 from hise_ros.settings.nodes import BAD_INPUT, Pace
 from hise_ros.vision.frame import Camera, Frame, is_measured
-
-# A larger frame is shrunk as it is decoded. The proposers work at a smaller size anyway.
-MAX_PIXELS = 1280 * 1024
-TICKS_PER_REPORT = 10
-
-
-class MissingOutputError(Exception):
-    """The frame was good, but not everything that was asked for could be published."""
+from hise_ros.vision.proposals import Proposals
 
 
 class Stage(Protocol):
-    """What a node does with its frames. It is built on configuring."""
+    """What a node does with its frames. `propose` and `publish` run in the worker's thread."""
 
     @property
     def wanted(self) -> bool:
         """Whether anyone reads one of its outputs."""
 
+    @property
+    def wanted_in_3d(self) -> bool:
+        """Whether one of those needs to know where the camera is."""
+
     def warm_up(self, frame: Frame) -> None:
         """Run everything that has kernels."""
 
-    def process(
-        self, header: Header, frame: Frame, size: tuple[int, int], watch: Stopwatch
+    def propose(self, frame: Frame, earlier: Proposals | None) -> Proposals:
+        """`earlier` is what another node has already made of this frame."""
+
+    def publish(self, view: View, proposals: Proposals) -> None: ...
+
+
+class HandedOn(NamedTuple):
+    """A frame from another node in this process. `received` is in monotonic seconds."""
+
+    view: View
+    proposals: Proposals
+    received: float
+
+
+class Pipeline:
+    """It reads the camera only while someone reads its results."""
+
+    def __init__(
+        self, node: ManagedNode, placing: Placing, make_stage: Callable[[CameraFeed], Stage]
     ) -> None:
-        """Work and publish, in the worker's thread. `size` is that of the colour image."""
-
-
-class PipelineNode(ManagedNode):
-    def __init__(self, name: str, make_stage: Callable[[PipelineNode], Stage]) -> None:
-        super().__init__(name)
-        self._make_stage = make_stage
-
-    def configure(self) -> None:
         cv2.setNumThreads(1)  # Its own pool would exceed `threads`.
-        self.transforms, self._bursts = Transforms(self), BurstWatch(self)
-        self._stage = self._make_stage(self)
-        self._camera = CameraInput(self, self.settings[Inputs], self.transforms, self._on_job)
-        self._trigger = TriggerService(self) if self.settings[Inputs].on_demand else None
-        self._warm, self._ticks, self._last_stamp = threading.Event(), 0, 0
-        self._listening_since: float | None = None
-        self._last_job = 0.0
-        threading.Thread(target=self._compile, args=(self._stage, self._warm), daemon=True).start()
+        self._node, self._settings, self._health = node, node.settings, node.health
+        inputs = self._settings[Inputs]
+        self.feed = CameraFeed(node, inputs, placing, self._on_job, self._health.warn)
+        self._stage = make_stage(self.feed)
+        self._trigger = TriggerService(node) if inputs.on_demand else None
+        self._worker: Worker[Job | HandedOn] | None = None
+        self._warm = False
+        # Whether every frame is wanted, and who else gets each one.
+        self.streaming = False
+        self.follower: Pipeline | None = None
+        threading.Thread(target=self._compile, daemon=True).start()
 
-    def activate(self) -> None:
+    def start(self) -> None:
+        settings = self._settings
         self._worker = Worker(
-            self._work, lambda: self.settings[Pace].max_rate, self.health.note_dropped
+            self._work, lambda: settings[Pace].max_rate, self._health.note_dropped
         )
 
-    def deactivate(self) -> None:
-        self._worker.stop()
+    def stop(self) -> None:
+        worker, self._worker, self.streaming = self._worker, None, False
+        self.follower = None
+        self.feed.close()
+        if worker:
+            worker.stop()
+        if self._trigger:
+            self._trigger.cancel()
 
-    def cleanup(self) -> None:
-        self.__dict__.pop("_stage", None)
+    def tick(self, led: bool = False) -> None:
+        """`led`: another pipeline hands its frames on, so the camera is not read twice."""
+        if not self._warm:
+            return
+        patience = self._settings[Pace].patience
+        self.streaming = self._trigger is None and self._stage.wanted
+        if self._trigger.pending if self._trigger else self.streaming and not led:
+            self.feed.open(placed=self._stage.wanted_in_3d)
+        else:
+            self.feed.close()
+        self.feed.tick(patience)
+        if self._trigger:
+            self._trigger.give_up(
+                time.monotonic() - patience, lambda: self.feed.why_no_frames(patience)
+            )
 
     def activity(self) -> str:
-        return (
-            "compiling" if not self._warm.is_set() else "on demand" if self._trigger else "running"
-        )
+        if not self._warm:
+            return "compiling"
+        if self._trigger:
+            return "on demand"
+        return "running" if self.streaming else "idle, since no output has a subscriber"
+
+    def offer(self, item: Job | HandedOn) -> None:
+        self._health.note_input()
+        if worker := self._worker:
+            worker.offer(item)
+
+    def _on_job(self, job: Job) -> None:
+        if self._trigger is None or self._trigger.claims(job):
+            self.offer(job)
 
     # In other threads
 
-    def _compile(self, stage: Stage, warm: threading.Event) -> None:
-        self.get_logger().info("Compiling kernels, which takes up to a minute the first time")
-        began = time.monotonic()
+    def _compile(self) -> None:
+        log, began = self._node.get_logger(), time.monotonic()
+        log.info("Compiling kernels, which takes up to a minute the first time")
         try:
-            stage.warm_up(_synthetic_frame())
+            self._stage.warm_up(_synthetic_frame())
         except Exception:
-            self.get_logger().fatal(f"The proposer cannot run: {traceback.format_exc()}")
-            self.exit_status = BAD_INPUT
+            log.fatal(f"The proposer cannot run: {traceback.format_exc()}")
+            self._node.exit_status = BAD_INPUT
         else:
-            self.get_logger().info(
-                f"Kernels compiled in {time.monotonic() - began:.1f} s; ready for frames"
+            release_unused()
+            log.info(
+                f"Kernels compiled in {time.monotonic() - began:.1f} s; ready for frames. "
+                "The camera is read while an output has a subscriber."
             )
-            warm.set()
+            self._warm = True
 
-    def _work(self, job: Job) -> None:
+    def _work(self, item: Job | HandedOn) -> None:
         try:
-            self._process(job)
-        except MissingOutputError as error:
-            outcome = False, str(error)
-            self.health.warn(outcome[1])
+            view = self._process(item)
         except Exception as error:  # No frame may end the node.
             cause = str(error) if isinstance(error, InputError) else traceback.format_exc()
             outcome = False, f"Skipped a frame: {cause}"
-            self.health.note_rejected(outcome[1])
+            self._health.note_rejected(outcome[1])
         else:
-            outcome = True, "{}.{:09d}".format(*divmod(job.capture.stamp, NANOSECONDS))
-        if self._trigger:
-            self._trigger.finish(job, *outcome)
+            outcome = True, "{}.{:09d}".format(*divmod(view.stamp, NANOSECONDS))
+            if view.refusal and self._stage.wanted_in_3d:
+                outcome = False, f"No 3D result: {view.refusal}"
+        if self._trigger and not isinstance(item, HandedOn):
+            self._trigger.finish(item, *outcome)
 
-    def _process(self, job: Job) -> None:
-        capture, selection, watch = job.capture, self.settings[Selection], Stopwatch()
-        frame, size, doubt = assemble(capture, MAX_PIXELS)
-        valid_depth = self._check_depth(frame, doubt, selection)
+    def _process(self, item: Job | HandedOn) -> View:
+        watch = Stopwatch()
+        if isinstance(item, HandedOn):
+            view, earlier = item.view, item.proposals
+        else:
+            view, earlier = self.feed.view(item), None
+            if view.refusal:
+                self._health.warn(f"No 3D result: {view.refusal}")
+        valid_depth = self._check_depth(view.frame)
         watch.lap("decoding")
-        self._stage.process(Header(capture.stamp, capture.frame_id), frame, size, watch)
+        proposals = self._stage.propose(view.frame, earlier)
+        watch.take_over(proposals.timings)
+        try:
+            self._stage.publish(view, proposals.at_size(view.size))
+        finally:
+            # Only now, so that on one core these results do not wait for the follower's.
+            if follower := self.follower:
+                follower.offer(HandedOn(view, proposals, item.received))
         watch.lap("publishing")
-        self.health.note_output(time.monotonic() - job.received, watch.laps, valid_depth)
+        self._health.note_output(time.monotonic() - item.received, watch.laps, valid_depth)
+        return view
 
-    def _check_depth(self, frame: Frame, doubt: str, selection: Selection) -> float:
+    def _check_depth(self, frame: Frame) -> float:
         """Warn of whatever is amiss with it, and return the share that is valid."""
-        if doubt:
-            self.health.warn(f"The 3D data may be off: {doubt}")
         if frame.depth is None:
+            selection = self._settings[Selection]
             if selection.min_depth or selection.max_depth:
-                self.health.warn("min_depth and max_depth have no effect while use_depth is false")
+                self._health.warn("min_depth and max_depth have no effect without depth")
             return 0.0
         share = float(is_measured(frame.depth[::4, ::4]).mean())
         if not share:
-            self.health.warn(
+            self._health.warn(
                 "The depth image has no valid pixels (all 0, NaN or inf), so colour alone is used"
             )
         return share
 
-    # In the executor's thread
 
-    def _on_job(self, job: Job) -> None:
-        self._last_job = time.monotonic()
-        self.health.note_input()
-        self._bursts.note(job.received)
-        if job.capture.stamp < self._last_stamp:
-            self.transforms.forget()
-        self._last_stamp = job.capture.stamp
-        if self._trigger.claims(job) if self._trigger else self._wanted:
-            self._worker.offer(job)
+class PipelineNode(ManagedNode):
+    """A subclass sets `pipeline` in `configure`."""
+
+    pipeline: Pipeline
+
+    def activate(self) -> None:
+        self.pipeline.start()
 
     def tick(self) -> None:
-        now, patience = time.monotonic(), self.settings[Pace].patience
-        if self._warm.is_set() and self._listening_since is None:
-            # Only now, so that a player can take a subscription to mean that the node is ready.
-            self._camera.start()
-            self._listening_since = now
-        self._camera.refresh()
-        self._wanted = self._stage.wanted
-        self._ticks += 1
-        if self._listening_since is not None and now - self._listening_since > patience:
-            if self._trigger:
-                self._trigger.give_up(now - patience, self._why_no_frames)
-            if now - self._last_job > patience and self._ticks % TICKS_PER_REPORT == 0:
-                self.health.warn(self._why_no_frames())
-        if self._camera.pairer.clocks_differ and now - self._last_job < patience:
-            self.health.warn(self._clock_warning())
+        self.pipeline.tick()
 
-    def _why_no_frames(self) -> str:
-        pairer = self._camera.pairer
-        if missing := self._camera.missing(self.settings[Pace].patience):
-            return explain_missing(self, missing)
-        if min(pairer.unpaired) < 2:
-            return "No frames. Colour and depth arrive, but too rarely."
-        pairer.clocks_differ = True
-        return f"No frames. {self._clock_warning()}"
+    def deactivate(self) -> None:
+        self.pipeline.stop()
 
-    def _clock_warning(self) -> str:
-        return (
-            f"The colour and depth stamps differ by {abs(self._camera.pairer.offset):.3f} s, "
-            "so they are paired by time of arrival."
-        )
+    def cleanup(self) -> None:
+        with suppress(AttributeError):  # Configuring failed.
+            del self.pipeline
+
+    def activity(self) -> tuple[str, Mapping[str, float]]:
+        return self.pipeline.activity(), self.pipeline.feed.counts
 
 
 def _synthetic_frame() -> Frame:

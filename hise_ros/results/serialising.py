@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hise_ros.camera.assembly import NANOSECONDS
 from hise_ros.camera.message_types import TYPES
+from hise_ros.camera.stamps import NANOSECONDS
 
 NO_TURN = (0, 0, 0, 1)
 NO_BYTES = np.empty(0, np.uint8)

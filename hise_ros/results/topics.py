@@ -15,7 +15,7 @@ from hise_ros.camera import message_types
 from hise_ros.results import messages
 from hise_ros.results.serialising import Header
 from hise_ros.vision.drawing import draw_proposals, draw_regions
-from hise_ros.vision.frame import Frame, resize_color, resize_nearest
+from hise_ros.vision.frame import Frame, resize_color
 from hise_ros.vision.proposals import Proposals
 
 
@@ -41,8 +41,7 @@ def result_topics(name: str) -> list[Topic]:
     ]
 
     def labels(result: Result) -> bytes:
-        on_grid = result.proposals.grid_labels.astype(np.uint16)
-        return messages.image(result.header, resize_nearest(on_grid, *result.proposals.size))
+        return messages.image(result.header, result.proposals.labels.astype(np.uint16))
 
     def membership(result: Result) -> bytes:
         return mask_message(result.header, result.proposals.membership)

@@ -38,12 +38,6 @@ class ObjectChoice(Group):
 @dataclass(frozen=True)
 class ObjectView(Group):
     title = "3D outputs"
-    target_frame: str = setting(
-        "", "A TF frame with z up, for objects and points; empty for the camera's own"
-    )
-    fixed_frame: str = setting(
-        "odom", "A TF frame at rest with z up, used when it exists to follow the camera's motion"
-    )
     view_frame: str = setting(
         "", "Publish a TF frame of this name for RViz to use as its fixed frame"
     )

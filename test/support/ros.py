@@ -88,6 +88,7 @@ class Rig:
         self.node, self.executor = rclpy.create_node("rig"), SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.received, self.publishers, self.clock = defaultdict(list), {}, 100.0
+        self._clients = {}
 
     def close(self):
         for process in self.processes:
@@ -170,12 +171,20 @@ class Rig:
         self.spin(0.2)
         return client.call_async(request)
 
+    def ask(self, kind, service, request):
+        """The answer, through one client for each service."""
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+            self.until(self._clients[service].service_is_ready)
+            self.spin(0.2)
+        answer = self._clients[service].call_async(request)
+        self.until(answer.done, period=0.02)
+        return answer.result()
+
     def set(self, node="proposal_node", **values):
         request = SetParameters.Request(
             parameters=[
                 Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
             ]
         )
-        answer = self.call(SetParameters, f"/{node}/set_parameters", request)
-        self.until(answer.done, period=0.02)
-        return answer.result().results[-1]
+        return self.ask(SetParameters, f"/{node}/set_parameters", request).results[-1]
