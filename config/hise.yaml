@@ -63,10 +63,14 @@
     # workspace: [0.2, -0.5, 0.0, 1.0, 0.5, 0.5]
     # An image file that is non-zero where no object may be, such as on the gripper
     ignore_mask: ""
-    # A TF frame with z up, for objects and points; empty for the camera's own
+    # The TF frame for 3D results; empty for the camera's own
     target_frame: ""
-    # A TF frame at rest with z up, used when it exists to follow the camera's motion
+    # A TF frame at rest, used when it exists to follow the camera's motion
     fixed_frame: "odom"
+    # Whether the images' frame has z ahead (optical) or x ahead (body) (auto, optical, body)
+    frame_axes: "auto"
+    # The most seconds that a frame waits for its pose (0 to 60)
+    tf_timeout: 1.0
     # Publish a TF frame of this name for RViz to use as its fixed frame
     view_frame: ""
     # The points topic is shrunk to at most this width (16 to 8192)
