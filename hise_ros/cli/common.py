@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 import cv2
 
@@ -18,11 +16,9 @@ from hise_ros.data.sources.recognise import open_source
 from hise_ros.errors import InputError
 from hise_ros.hise.proposer import Proposer
 from hise_ros.regions.proposer import RegionProposer
+from hise_ros.results.bag_writer import MCAP
 from hise_ros.settings.camera import Reading
-from hise_ros.settings.method import Selection, usable_cores
-from hise_ros.vision.filtering import propose_selected
-from hise_ros.vision.frame import Frame
-from hise_ros.vision.proposals import Proposals
+from hise_ros.settings.method import usable_cores
 from hise_ros.vision.truth import Truth
 
 
@@ -43,13 +39,22 @@ def source_from(path: str, options: Namespace, usual_split: str = "") -> Source:
 def proposer_from(options: Namespace, regions: bool) -> Proposer | RegionProposer:
     """A batch keeps the cores busiest with one whole frame on each."""
     kind = RegionProposer if regions else Proposer
-    return kind(options.preset, options.model, options.threads or 1)
+    return kind(options.preset, options.model, options.threads or 1, options.device)
 
 
-def selecting(
-    proposer: Proposer | RegionProposer, options: Namespace
-) -> Callable[[Frame], Proposals]:
-    return partial(propose_selected, proposer, selection=settings_from(options, Selection))
+def storage_of(options: Namespace) -> str:
+    """For the bag that `options.out` names."""
+    is_bare = options.out.suffix.lower() == MCAP
+    storage = options.storage or ("mcap" if is_bare else "sqlite3")
+    if storage == "sqlite3" and is_bare:
+        raise InputError(f"--storage sqlite3 writes a folder, not {options.out}")
+    # In `hise convert *.bag`, the output was forgotten.
+    if options.out.is_file() and not is_bare:
+        raise InputError(f"{options.out} is a file, and this bag would be a folder")
+    # rosbags hands SQLite the path as a URI, which would then lead somewhere else.
+    if storage == "sqlite3" and re.search(r"[?#]|%[0-9a-fA-F]{2}", str(options.out.resolve())):
+        raise InputError("a sqlite3 bag's path cannot hold ?, # or %: pass --storage mcap")
+    return storage
 
 
 def batch_from(source: Source, options: Namespace) -> Batch:
@@ -61,8 +66,3 @@ def truth_of(sample: Sample) -> Truth:
     if sample.truth is None:
         raise InputError("it has no labelled instances")
     return sample.truth
-
-
-def finish(batch: Batch, out: Path | None) -> int:
-    print(batch.summary + (f"; wrote {out}" if out else ""), file=sys.stderr)
-    return batch.failed

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hise_ros.cli.common import batch_from, finish, source_from
-from hise_ros.results.bag_writer import build, writing_bag
+from hise_ros.batch.jobs import Job
+from hise_ros.cli.batches import finish, open_batch, running
+from hise_ros.cli.common import storage_of
+from hise_ros.data.sources.base import Sample
+from hise_ros.results.bag_writer import FrameMessages, frame_messages, write_bag
 from hise_ros.results.camera_topics import CAMERA_TOPICS
-from hise_ros.runtime.files import creating
 
 
 def run(options: Namespace) -> int:
-    batch = batch_from(source_from(options.source, options), options)
-    with (
-        creating(options.bag, options.overwrite, options.source) as draft,
-        writing_bag(draft) as bag,
-    ):
-        for stamp, built in batch.map(
-            lambda sample: (sample.stamp, build(CAMERA_TOPICS, sample)), "convert"
-        ):
-            bag.write(stamp, built)
-    return finish(batch, options.bag)
+    batch, storage = open_batch(options), storage_of(options)
+    with running(batch, Converting, options) as (frames, draft):
+        write_bag(draft, frames, storage)
+    return finish(batch, options.out)
+
+
+class Converting(Job):
+    def work(self, sample: Sample) -> FrameMessages:
+        return frame_messages(sample.stamp, CAMERA_TOPICS, sample)

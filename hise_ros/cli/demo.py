@@ -7,10 +7,12 @@ from itertools import count
 from pathlib import Path
 
 from hise_ros.camera.pixels import write_color
+from hise_ros.cli.options import settings_from
 from hise_ros.data.sources.demo import motorcycle
 from hise_ros.errors import InputError
 from hise_ros.hise.proposer import Proposer
 from hise_ros.runtime.files import creating
+from hise_ros.settings.method import Method
 from hise_ros.vision.drawing import draw_proposals
 
 
@@ -20,7 +22,7 @@ def run(options: Namespace) -> int:
     if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise InputError(f"{out}: the picture's name must end in .png or .jpg")
     with creating(out, options.overwrite) as draft:
-        frame, proposer = motorcycle(), Proposer(options.preset, options.model, options.threads)
+        frame, proposer = motorcycle(), Proposer(**vars(settings_from(options, Method)))
         print("Compiling the kernels, which takes up to a minute the first time", flush=True)
         proposer(frame)
         proposals = proposer(frame)

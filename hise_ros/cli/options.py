@@ -7,26 +7,30 @@ from functools import partial
 from typing import Any, TypeVar
 
 from hise_ros.errors import InputError
+from hise_ros.settings.batch import Window
 from hise_ros.settings.camera import Reading
 from hise_ros.settings.declaring import Group, Setting, parse_setting
 
 Commands = Any  # argparse keeps the type of `add_subparsers()` private.
 Settings = TypeVar("Settings", bound=Group)
 
-SOURCE = "a frame folder, a bag, nyu_depth_v2_labeled.mat, a SUN RGB-D folder or a colour image"
-OUT = "a .json file for COCO results, or else a folder for what --format says"
+SOURCE = "a frame folder, a bag, nyu_depth_v2_labeled.mat, a SUN or TUM RGB-D folder, or an image"
+OUT = "a .json file of COCO results, an .mcap file of topics, or a folder for what --format says"
 
 
 def add_command(
     commands: Commands, name: str, module: str, about: str, *groups: type[Group], **defaults: Any
 ) -> ArgumentParser:
-    """A subcommand that `hise_ros.cli.<module>.run` carries out."""
+    """A subcommand that `hise_ros.cli.<module>.run` carries out.
+
+    With `Reading` it takes a source, and with `Window` as well any number of them.
+    """
     sub = commands.add_parser(name, help=about, description=about)
     sub.set_defaults(command=name, module=module)
     if Reading in groups:
-        sub.add_argument(
-            "source", nargs="+" if name == "train" else None, metavar="SOURCE", help=SOURCE
-        )
+        several = Window in groups or name == "train"
+        about = SOURCE + "; or a folder to search for such sources" * several
+        sub.add_argument("source", nargs="+" if several else None, metavar="SOURCE", help=about)
     if name != "info":
         sub.add_argument("--overwrite", action="store_true", help="replace an earlier output")
     for group in groups:

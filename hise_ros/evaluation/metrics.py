@@ -83,10 +83,21 @@ def match(truth: Truth, boxes: np.ndarray, mask_ious: np.ndarray | None = None) 
 
 
 def match_proposals(truth: Truth, proposals: Proposals) -> Matches:
-    superpixels = proposals.membership.shape[1]
-    overlaps = overlap_table(proposals.labels, superpixels, truth.compact.instances)
-    shared = sparse.csr_matrix(proposals.membership, dtype=np.int64) @ overlaps
-    return match(truth, proposals.boxes, overlap_ious(shared, overlaps.sum(axis=0)).T[1:])
+    return match_unions(truth, proposals.boxes, proposals.labels, proposals.membership)
+
+
+def match_unions(
+    truth: Truth, boxes: np.ndarray, labels: np.ndarray, membership: np.ndarray
+) -> Matches:
+    """Score ranked boxes whose masks are `membership[i][labels]`."""
+    overlaps = overlap_table(labels, membership.shape[1], truth.compact.instances)
+    return match_shared(truth, boxes, sparse.csr_matrix(membership, dtype=np.int64) @ overlaps)
+
+
+def match_shared(truth: Truth, boxes: np.ndarray, shared: np.ndarray) -> Matches:
+    """shared: the pixels that each mask has on each id of `truth.compact`."""
+    areas = np.bincount(truth.compact.instances.ravel())
+    return match(truth, boxes, overlap_ious(shared, areas).T[1:])
 
 
 def _best_so_far(ious: np.ndarray) -> np.ndarray:
@@ -108,6 +119,14 @@ class Tally(NamedTuple):
     @classmethod
     def pooled(cls, frames: Iterable[Tally]) -> Tally:
         return cls(*map(sum, zip(*frames, strict=True)))
+
+    @property
+    def precision(self) -> float:
+        return self.matched / max(self.predicted, 1)
+
+    @property
+    def recall(self) -> float:
+        return self.matched / max(self.true, 1)
 
     @property
     def f1(self) -> float:

@@ -8,7 +8,10 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from hise_ros.evaluation.metrics import COUNTS, PROTOCOLS, Matches
+import numpy as np
+
+from hise_ros.evaluation.metrics import COUNTS, PROTOCOLS, Matches, Tally
+from hise_ros.evaluation.scores import ObjectScores
 
 TABLE_COUNTS = (10, 100, 500, 1000, 1500, 2000, 3000, 5000)
 SIZE_EDGES = (0, 16, 32, 96, math.inf)
@@ -54,6 +57,23 @@ def summarise(matches: Matches, limit: int) -> dict[str, Any]:
             "by_class": {name: scores(each, counts[-1:]) for name, each in by_class(part).items()},
         }
     return summary
+
+
+def summarise_objects(frames: Sequence[ObjectScores]) -> dict[str, float]:
+    tally = Tally.pooled(each.tally for each in frames)
+    boundaries = np.concatenate([each.boundaries for each in frames])
+    return {
+        "object_precision": tally.precision,
+        "object_recall": tally.recall,
+        "object_f1": tally.f1,
+        "boundary_f": float(boundaries.sum() / max(len(boundaries), 1)),
+    }
+
+
+def object_lines(summary: dict[str, float]) -> str:
+    names = ("Object precision", "Object recall", "Object F1", "Boundary F")
+    scores = zip(names, summary.values(), strict=True)
+    return "\n".join(f"{name}: {score:.3f}" for name, score in scores)
 
 
 def table(summary: dict[str, Any], limit: int) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import errno
+import shutil
+import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Final
 
@@ -16,15 +18,15 @@ from rosbags.interfaces import (
     QosReliability,
     QosTime,
 )
-from rosbags.rosbag2 import Writer
+from rosbags.rosbag2 import StoragePlugin, Writer
 
 from hise_ros.camera import message_types
-from hise_ros.data.sources.base import BASE_FRAME, OPTICAL_FRAME
-from hise_ros.results import camera_messages
+from hise_ros.results.camera_topics import STATIC_TF
 from hise_ros.results.topics import Topic
 
 # Humble's player rejects version 9, and has no MCAP reader unless one is added.
 METADATA_VERSION: Final = 8
+MCAP = ".mcap"
 _UNSET = QosTime(0, 0)
 LATCHED = Qos(
     QosHistory.KEEP_LAST,
@@ -38,39 +40,47 @@ LATCHED = Qos(
     False,
 )
 
-Built = list[tuple[Topic, bytes]]
+# A topic, its type and the serialised message.
+Message = tuple[str, str, bytes]
+# A frame's stamp and its messages.
+FrameMessages = tuple[int, list[Message]]
 
 
-def build(topics: Iterable[Topic], subject: Any) -> Built:
-    return [(topic, data) for topic in topics if (data := topic.build(subject)) is not None]
+def frame_messages(stamp: int, topics: Iterable[Topic], subject: Any) -> FrameMessages:
+    built = ((topic.name, topic.kind, topic.build(subject)) for topic in topics)
+    return stamp, [message for message in built if message[2] is not None]
 
 
-class BagWriter:
-    def __init__(self, writer: Writer) -> None:
-        self._writer, self._time = writer, 0
-        self._connections: dict[str, Connection] = {}
-
-    def write(self, stamp: int, built: Built) -> None:
-        """One frame's messages. They keep their order even if the stamps jump back."""
-        self._time = max(self._time, stamp)
-        if not self._connections:
-            transform = camera_messages.static_transform(
-                BASE_FRAME, OPTICAL_FRAME, camera_messages.BODY_TO_OPTICAL
-            )
-            self._put("tf_static", message_types.TRANSFORMS, transform, LATCHED)
-        for topic, data in built:
-            self._put(topic.name, topic.kind, data)
-
-    def _put(self, name: str, kind: str, data: bytes, *qos: Qos) -> None:
-        if name not in self._connections:
-            self._connections[name] = self._writer.add_connection(
-                f"/{name}", kind, typestore=message_types.TYPES, offered_qos_profiles=qos
-            )
-        self._writer.write(self._connections[name], self._time, data)
-        self._time += 1
+def write_bag(path: Path, frames: Iterable[FrameMessages], storage: str) -> None:
+    """A folder with the messages in this storage or, for an .mcap path, that one file."""
+    is_bare = path.suffix.lower() == MCAP
+    folder = path.with_name("bag" if is_bare else path.name)
+    plugin = StoragePlugin[storage.upper()]
+    try:
+        with Writer(folder, version=METADATA_VERSION, storage_plugin=plugin) as writer:
+            _write_frames(writer, frames)
+    except sqlite3.OperationalError as error:
+        raise OSError(errno.EIO, str(error)) from error
+    if is_bare:
+        (folder / f"{folder.name}{MCAP}").replace(path)
+        shutil.rmtree(folder)
 
 
-@contextmanager
-def writing_bag(path: Path) -> Iterator[BagWriter]:
-    with Writer(path, version=METADATA_VERSION) as writer:
-        yield BagWriter(writer)
+def _write_frames(writer: Writer, frames: Iterable[FrameMessages]) -> None:
+    """Messages keep their order even if the stamps jump back."""
+    connections: dict[str, Connection] = {}
+    time, latched = 0, b""
+    for stamp, messages in frames:
+        time = max(time, stamp)
+        for name, kind, data in messages:
+            if is_static := name == STATIC_TF.name:
+                if data == latched:
+                    continue
+                latched = data
+            if name not in connections:
+                qos = [LATCHED] * is_static
+                connections[name] = writer.add_connection(
+                    f"/{name}", kind, typestore=message_types.TYPES, offered_qos_profiles=qos
+                )
+            writer.write(connections[name], time, data)
+            time += 1

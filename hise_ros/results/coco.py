@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,29 +17,42 @@ from hise_ros.runtime.files import read_text, reading
 from hise_ros.vision.proposals import Proposals
 
 CATEGORY_ID = 1
+COMPACT = (",", ":")
+
+Record = dict[str, Any]
 
 
 def coco_records(
     image_id: str, boxes: np.ndarray, scores: np.ndarray, masks: list[str], size: tuple[int, int]
-) -> list[dict[str, Any]]:
-    corners_and_sizes = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]).round(3).tolist()
-    return [
-        {
-            "image_id": image_id,
-            "category_id": CATEGORY_ID,
-            "bbox": box,
-            "score": score,
-            "segmentation": {"size": size[::-1], "counts": counts},
-        }
-        for box, score, counts in zip(
-            corners_and_sizes, scores.round(7).tolist(), masks, strict=True
-        )
-    ]
+) -> list[Record]:
+    rows = zip(_numbers(boxes, scores), masks, strict=True)
+    return [_record(image_id, numbers, counts, size) for numbers, counts in rows]
 
 
-def proposal_records(image_id: str, found: Proposals) -> list[dict[str, Any]]:
+def proposal_json(image_id: str, found: Proposals) -> bytes:
+    """Records between commas. One is encoded as a pattern for all, which is four times faster."""
+    pattern = _record(image_id.replace("%", "%%"), ["%r"] * 5, "%s", found.size)
+    layout = json.dumps(pattern, separators=COMPACT).replace('"%r"', "%r")
     masks = run_lengths(found.labels, found.membership)
-    return coco_records(image_id, found.boxes, found.scores, masks, found.size)
+    # Of the characters in run lengths, only the backslash means anything to JSON.
+    escaped = (counts.replace("\\", "\\\\") for counts in masks)
+    rows = zip(_numbers(found.boxes, found.scores), escaped, strict=True)
+    return ",".join([layout % (*numbers, counts) for numbers, counts in rows]).encode()
+
+
+def _numbers(boxes: np.ndarray, scores: np.ndarray) -> list[list[float]]:
+    corners_and_sizes = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]).astype(float)
+    return np.column_stack([corners_and_sizes.round(3), scores.astype(float).round(7)]).tolist()
+
+
+def _record(image_id: str, numbers: Sequence[object], counts: str, size: tuple[int, int]) -> Record:
+    return {
+        "image_id": image_id,
+        "category_id": CATEGORY_ID,
+        "bbox": numbers[:4],
+        "score": numbers[4],
+        "segmentation": {"size": size[::-1], "counts": counts},
+    }
 
 
 class CocoResults:
@@ -46,24 +60,24 @@ class CocoResults:
 
     def __init__(self, path: Path) -> None:
         text = read_text(path)
-        self._by_frame: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        with reading(path):
+        self._by_frame: dict[str, list[Record]] = defaultdict(list)
+        with reading(path, RecursionError):
             records = json.loads(text)
             try:
                 for record in sorted(records, key=lambda record: -record["score"]):
                     if len(record["bbox"]) != 4 or not all(map(math.isfinite, record["bbox"])):
                         raise InputError(f"bbox {record['bbox']} is not x, y, width, height")
                     self._by_frame[_key(record["image_id"])].append(record)
-            except (KeyError, TypeError) as error:
+            except (KeyError, TypeError, OverflowError) as error:
                 raise InputError(
                     f"expected a list of results with image_id, bbox and score ({error!r})"
                 ) from error
 
-    def of(self, name: str) -> list[dict[str, Any]]:
+    def of(self, name: str) -> list[Record]:
         return self._by_frame.get(_key(name), [])
 
 
 def _key(image_id: object) -> str:
     """Other tools number their images, so 7 and "0007" are one frame."""
     text = str(image_id)
-    return str(int(text)) if text.isdecimal() else text
+    return text.lstrip("0") if text.isdecimal() else text

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from hise_ros.errors import InputError
 from hise_ros.runtime.compiled import inlined, kernel
 
 # This many masks are followed together, as the bits of one integer.
@@ -13,6 +14,8 @@ BUNDLE = 64
 # No run length takes more characters than this.
 MAX_CHARACTERS = 6
 FIRST_CHARACTER, END_OF_MASK = ord("0"), ord(" ")
+# A character holds this many bits of a length, lowest first. The highest of the last is its sign.
+BITS, NEGATIVE, MORE = 5, 16, 32
 
 
 def run_lengths(labels: np.ndarray, membership: np.ndarray) -> list[str]:
@@ -26,6 +29,21 @@ def run_lengths(labels: np.ndarray, membership: np.ndarray) -> list[str]:
         flip_counts = _find_flips(starts, run_labels, bundle, labels.size, flips)
         counts += _encode(flips, flip_counts).tobytes().decode("ascii").split()
     return counts
+
+
+def decode_lengths(counts: str) -> np.ndarray:
+    """The lengths of one mask's runs, down the columns. The first is of pixels outside it."""
+    codes = np.frombuffer(counts.encode(), np.uint8).astype(np.int64) - FIRST_CHARACTER
+    lasts = np.flatnonzero(codes & MORE == 0)
+    if not len(lasts) or lasts[-1] != len(codes) - 1 or (codes >> (BITS + 1)).any():
+        raise InputError("a mask's counts are not COCO run lengths")
+    firsts = np.append(0, lasts[:-1] + 1)
+    shifts = BITS * (np.arange(len(codes)) - firsts.repeat(lasts + 1 - firsts))
+    lengths = np.add.reduceat(codes % MORE << shifts, firsts)
+    lengths -= (codes[lasts] & NEGATIVE) << (shifts[lasts] + 1)
+    for first in (1, 2):
+        lengths[first::2] = lengths[first::2].cumsum()
+    return lengths
 
 
 @kernel
@@ -72,11 +90,10 @@ def _encode(flips: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 @inlined
 def _write_number(text: np.ndarray, position: int, number: int) -> int:
-    """Five bits a character, lowest first. The sixth says that more follow."""
     more = True
     while more:
-        bits, number = number & 31, number >> 5
-        more = number != (-1 if bits & 16 else 0)
-        text[position] = FIRST_CHARACTER + bits + 32 * more
+        bits, number = number & (MORE - 1), number >> BITS
+        more = number != (-1 if bits & NEGATIVE else 0)
+        text[position] = FIRST_CHARACTER + bits + MORE * more
         position += 1
     return position

@@ -1,25 +1,13 @@
 import json
-import signal
-import subprocess
-import sys
-import time
 
 import cv2
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
+from support.commands import hise, load
 from support.datasets import write_folder, write_nyu, write_sunrgbd
 
 from hise_ros import open_source, select_objects
-from hise_ros.cli import main
-
-
-def hise(*arguments):
-    return main(list(map(str, arguments)))
-
-
-def load(path):
-    return json.loads(path.read_text())
 
 
 @pytest.fixture
@@ -129,7 +117,8 @@ def test_a_converted_bag_holds_the_same_frames_and_scores_the_same(write, tmp_pa
     assert "version: 8" in (bag / "metadata.yaml").read_text()
     for original, copy in zip(open_source(source), open_source(bag), strict=True):
         original, copy = original.sample(), copy.sample()
-        assert original[:2] == copy[:2] and original.frame.camera == copy.frame.camera
+        assert (original.name, original.stamp) == (copy.name, copy.stamp)
+        assert original.frame.camera == copy.frame.camera
         assert np.array_equal(original.frame.depth, copy.frame.depth)
     hise("evaluate", source, "--out", tmp_path / "a")
     split = [] if write is write_folder else ["--split", "test"]
@@ -186,23 +175,6 @@ def test_nothing_is_overwritten_unasked(examples, tmp_path, capsys):
     for folder in ("pictures", "frames", "frames/color", "."):
         assert hise("propose", "frames", "--out", folder, "--overwrite") == 2
     assert (tmp_path / "pictures/notes.txt").exists() and len(open_source("frames")) == 3
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_nothing(stop, tmp_path):
-    write_folder(tmp_path / "frames", 1)
-    for number in range(2, 2000):
-        for part in ("color", "depth"):
-            (tmp_path / f"frames/{part}/frame{number}.png").symlink_to("frame1.png")
-    command = [sys.executable, "-m", "hise_ros", "propose", "frames", "--out", "out.json"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not any(
-            each.stat().st_size for each in tmp_path.glob(".*/out.json")
-        ):
-            time.sleep(0.05)
-        process.send_signal(stop)
-        assert "Traceback" not in process.communicate()[1] and process.returncode == 130
-    assert [each.name for each in tmp_path.iterdir()] == ["frames"]
 
 
 def test_an_empty_folder_is_filled_and_not_replaced(examples, tmp_path, monkeypatch):
