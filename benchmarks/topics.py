@@ -12,6 +12,8 @@ OUTPUTS = {
     "with labels and membership": ["proposals", *(f"proposals/{name}" for name in MASKS)],
     "with the overlay": ["proposals/overlay", "proposals"],
     "with the three object topics": ["objects", "objects/labels", "objects/markers", "proposals"],
+    "with the objects' points and overlay": ["objects", "objects/points", "objects/overlay"],
+    "`objects` and `regions`, in one process": ["objects", "regions"],
     "with `points`": ["points", "proposals"],
     "`regions`, with all its topics": [
         "regions",

@@ -70,12 +70,15 @@ def _spin(nodes: list[Any], stop: threading.Event) -> int:
 
     from hise_ros.nodes.managed import ManagedNode
 
+    def goes_on() -> bool:
+        return not stop.is_set() and all(node.exit_status is None for node in nodes)
+
     executor = SingleThreadedExecutor()
     for node in nodes:
         executor.add_node(node)
-        if isinstance(node, ManagedNode):
+        if isinstance(node, ManagedNode) and goes_on():
             node.start()
-    while not stop.is_set() and all(node.exit_status is None for node in nodes):
+    while goes_on():
         executor.spin_once(timeout_sec=0.1)
     for node in nodes:
         node.stop()

@@ -36,7 +36,10 @@ def replay_launch(about_source: str, needs_source: bool = True) -> LaunchDescrip
         given.update({setting.name: "" for setting in CameraFacts.describe()})
         add_nodes(supervisor, given, {})
         if given.is_true("rviz"):
-            supervisor.add(**viewer_options(given, with_player=True), on_exit=Shutdown())
+            supervisor.add(
+                **viewer_options(given, with_player=True),
+                on_exit=lambda *_: [] if supervisor.has_given_up else [Shutdown()],
+            )
         return [*supervisor.processes]
 
     own = {
@@ -54,7 +57,7 @@ def _add_player(supervisor: Supervisor, given: Given) -> None:
     }
 
     def after_player(event: Any, context: LaunchContext) -> list[Action]:
-        if context.is_shutdown:
+        if context.is_shutdown or supervisor.has_given_up:
             return []
         if event.returncode == SOME_FRAMES_FAILED:
             raise RuntimeError("the player reported a failure: see its messages above")

@@ -22,6 +22,7 @@ class _Failed(Event):
 class Supervisor:
     def __init__(self) -> None:
         self.processes: list[Node] = []
+        self.has_given_up = False
 
     def add(self, **options: Any) -> None:
         """A process that is started once. The options are `Node`'s."""
@@ -33,6 +34,7 @@ class Supervisor:
 
     def give_up(self, process: str) -> list[Action]:
         """End these processes. If nothing else runs, the launch then ends with a failure status."""
+        self.has_given_up = True
 
         def fail(_: LaunchContext) -> None:
             raise RuntimeError(f"{process} failed: see its messages above")
