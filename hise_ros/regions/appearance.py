@@ -18,18 +18,36 @@ PLACE_LENGTH = 4
 
 def color_channels(color: np.ndarray) -> np.ndarray:
     """L, a, b and the first and second derivatives of L, float32 (h, w, 7), in units of 255."""
-    lightness, a, b = cv2.split(cv2.cvtColor(color, cv2.COLOR_RGB2Lab) * np.float32(1 / 255))
+    lightness, a, b = _lab(color)
     orders = ((1, 0), (0, 1), (2, 0), (0, 2))
     slopes = [cv2.Sobel(lightness, -1, *order, scale=0.125) for order in orders]
+    return cv2.merge([lightness, a, b, *slopes])
+
+
+def mean_colors(superpixels: Superpixels, color: np.ndarray) -> np.ndarray:
+    """L, a and b of each superpixel's mean colour, float32 (S, 3)."""
+    sums = region_sums(superpixels.labels, len(superpixels), color.astype(np.float32))
+    return np.hstack(_lab(np.rint(sums / superpixels.areas[:, None]).astype(np.uint8)[:, None]))
+
+
+def _lab(color: np.ndarray) -> list[np.ndarray]:
+    lightness, a, b = cv2.split(cv2.cvtColor(color, cv2.COLOR_RGB2Lab) * np.float32(1 / 255))
     # a and b span far less than L does indoors.
-    return cv2.merge([lightness - 0.5, 3 * (a - 0.5), 3 * (b - 0.5), *slopes])
+    return [lightness - 0.5, 3 * (a - 0.5), 3 * (b - 0.5)]
 
 
-def moments(superpixels: Superpixels, *channel_maps: np.ndarray) -> np.ndarray:
-    """One row for each superpixel, from maps that `region_sums` accepts."""
+def flat_moments(superpixels: Superpixels, means: np.ndarray) -> np.ndarray:
+    """As `moments`, taking each superpixel to be uniform, from float32 (S, C) means."""
+    centres = (superpixels.boxes[:, :2] + superpixels.boxes[:, 2:]) / 2
+    areas = superpixels.areas[:, None]
+    return np.hstack([areas, areas * np.hstack([centres, means, means * means])])
+
+
+def moments(superpixels: Superpixels, channels: np.ndarray) -> np.ndarray:
+    """One row for each superpixel, from a float32 (h, w, C) image."""
     labels, count = superpixels.labels, len(superpixels)
     place = cv2.merge(list(np.indices(labels.shape, np.float32)[::-1]))
-    maps = [place, *channel_maps, *map(np.square, channel_maps)]
+    maps = [place, channels, np.square(channels)]
     return np.column_stack(
         [superpixels.areas, *(region_sums(labels, count, each) for each in maps)]
     )

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hise_ros.regions.hierarchy import Hierarchy
+from hise_ros.regions.merit import Merit
 from hise_ros.regions.runs import END, START, in_run_order
 from hise_ros.runtime.compiled import inlined, kernel
-from hise_ros.vision.graph import LENGTH, STRENGTH, Graph
+from hise_ros.vision.evidence import Beliefs
+from hise_ros.vision.graph import LENGTH, Graph
 from hise_ros.vision.superpixels import Superpixels
 
 # The paper's limits are 5 of its 35 levels, and 15,000 pixels of a 500x375 image.
@@ -19,66 +21,73 @@ LARGE_SHARE = 15_000 / (500 * 375)
 MAX_SIZE_RATIO = 5
 DUPLICATE_IOU = 0.82
 # Each further segment multiplies a candidate's merit by this.
-PART_DISCOUNT = 0.3
-SIZE_POWER = 0.1
-# The best this many pairs are kept, and as many triples. Only the very best pairs are extended.
-MAX_COMBINATIONS, MAX_EXTENDED = 1000, 100
+PART_DISCOUNT = 0.4
+# Only the best this many segments are combined, and only the very best pairs are extended.
+MAX_COMBINED, MAX_EXTENDED = 300, 40
+# The best this many pairs are kept, and as many triples.
+MAX_COMBINATIONS = 600
 
 
 class Segments(NamedTuple):
-    """The selected segments: each one's run, first and last level, and area."""
+    """Those that may combine: each one's run, first and last level, and area."""
 
     runs: np.ndarray
     spans: np.ndarray
     areas: np.ndarray
 
 
+class Candidates(NamedTuple):
+    """boxes: (N, 4) on the grid. merits: (N,), falling. membership: bool (N, superpixels)."""
+
+    boxes: np.ndarray
+    merits: np.ndarray
+    membership: np.ndarray
+
+
 def combine(
-    hierarchy: Hierarchy, selected: np.ndarray, superpixels: Superpixels, max_parts: int, limit: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The memberships and merits of at most `limit` candidates.
+    hierarchy: Hierarchy,
+    selected: np.ndarray,
+    superpixels: Superpixels,
+    beliefs: Beliefs | None,
+    max_parts: int,
+    limit: int,
+) -> Candidates:
+    """At most `limit` candidates, none of which nearly repeats a better one."""
+    merit, runs = Merit(hierarchy, superpixels, beliefs), hierarchy.runs
+    outlines = borders(superpixels.graph, hierarchy.children, runs, selected, False)[0]
+    found, merits = [selected[:, None]], [merit(selected[:, None], outlines)]
+    best = selected[np.argsort(-merits[0])[:MAX_COMBINED]]
+    segments = Segments(runs[best], hierarchy.spans[best], merit.areas[best])
+    outlines, shared = borders(superpixels.graph, hierarchy.children, runs, best, True)
+    limits = LEVEL_GAP_SHARE * len(hierarchy.levels), LARGE_SHARE * superpixels.labels.size
 
-    Merit is the mean edge strength around a candidate, with a mild preference for size.
-    """
-    area_before = np.append(0, np.cumsum(in_run_order(superpixels.areas, hierarchy.runs)))
-    runs, image_area = hierarchy.runs[selected], area_before[-1]
-    areas = area_before[runs[:, END]] - area_before[runs[:, START]]
-    segments = Segments(runs, hierarchy.spans[selected], areas)
-    outline, shared = borders(superpixels.graph, hierarchy.children, hierarchy.runs, selected)
-    limits = LEVEL_GAP_SHARE * len(hierarchy.levels), LARGE_SHARE * image_area
+    parts = np.arange(len(best))[:, None]
+    for added in range(1, max_parts):
+        parts = _distinct(_extended(parts, segments, shared, *limits), len(best))
+        inner = sum(shared[first, second] for first, second in itertools.combinations(parts.T, 2))
+        scores = merit(best[parts], outlines[parts.T].sum(axis=0) - 2 * inner)
+        order = np.argsort(-scores)[:MAX_COMBINATIONS]
+        found.append(best[parts[order]])
+        merits.append(scores[order] * PART_DISCOUNT**added)
+        parts = parts[order[:MAX_EXTENDED]]
 
-    def merits(parts: np.ndarray) -> np.ndarray:
-        outer: np.ndarray = sum(outline[part] for part in parts.T)
-        for first, second in itertools.combinations(parts.T, 2):
-            outer -= 2 * shared[first, second]
-        strength = np.clip(outer[:, STRENGTH] / np.maximum(outer[:, LENGTH], 1), 0, 1)
-        size = (sum(areas[part] for part in parts.T) / image_area) ** SIZE_POWER
-        return strength * size * PART_DISCOUNT ** (parts.shape[1] - 1)
-
-    parts = np.arange(len(areas))[:, None]
-    found, scores = [parts], [merits(parts)]
-    for _ in range(max_parts - 1):
-        parts = _distinct(_extended(parts, segments, shared, *limits), len(areas))
-        merit = merits(parts)
-        best = np.argsort(-merit, kind="stable")[:MAX_COMBINATIONS]
-        found.append(parts[best])
-        scores.append(merit[best])
-        parts = found[-1][:MAX_EXTENDED]
-
-    score = np.concatenate(scores)
-    order = np.argsort(-score, kind="stable")
-    candidates = np.zeros((len(score), max_parts, 2), np.int32)  # Empty runs fill the short rows.
-    for start, parts in zip(np.cumsum([0, *map(len, found)]), found, strict=False):
-        candidates[start : start + len(parts), : parts.shape[1]] = runs[parts]
-    kept = order[drop_near_duplicates(candidates[order], area_before, limit)]
-    return members(candidates[kept], hierarchy.runs[: len(superpixels), START].copy()), score[kept]
+    # A short row repeats its first part, with an empty run.
+    rows = np.vstack([np.hstack([p, *[p[:, :1]] * (max_parts - p.shape[1])]) for p in found])
+    scores = np.concatenate(merits)
+    order = np.argsort(-scores)
+    rows, candidates = rows[order], runs[rows[order]]
+    candidates[:, 1:][rows[:, 1:] == rows[:, :1]] = 0
+    area_before = np.append(0, np.cumsum(in_run_order(superpixels.areas, runs)))
+    kept = drop_near_duplicates(candidates, area_before, limit)
+    membership = members(candidates[kept], runs[: len(superpixels), START].copy())
+    return Candidates(merit.boxes(rows[kept]), scores[order[kept]], membership)
 
 
 @kernel
 def borders(
-    graph: Graph, children: np.ndarray, runs: np.ndarray, selected: np.ndarray
+    graph: Graph, children: np.ndarray, runs: np.ndarray, selected: np.ndarray, between: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Border totals around each selected segment, (n, 2), and between two apart, (n, n, 2)."""
+    """Border totals around each selected segment, (n, 2), and `between` two apart, (n, n, 2)."""
     count, root = len(children) + 1, len(runs) - 1
     # The smallest selected segment that holds each segment, and the next around each selected one.
     smallest, outer = np.full(len(runs), -1, np.int32), np.full(len(selected), -1, np.int32)
@@ -93,7 +102,7 @@ def borders(
                 outer[smallest[child]] = smallest[parent]
 
     outline = np.zeros((len(selected), 2), np.float32)
-    shared = np.zeros((len(selected), len(selected), 2), np.float32)
+    shared = np.zeros((len(selected) * between, len(selected), 2), np.float32)
     for pair in range(len(graph.pairs)):
         for side in range(2):
             near, far = graph.pairs[pair, side], graph.pairs[pair, 1 - side]
@@ -101,7 +110,7 @@ def borders(
             while a >= 0 and not _holds(runs, selected[a], far):
                 for column in range(2):
                     outline[a, column] += graph.borders[pair, column]
-                b = smallest[far]
+                b = smallest[far] if between else -1
                 while b >= 0 and not _holds(runs, selected[b], near):
                     for column in range(2):
                         shared[a, b, column] += graph.borders[pair, column]

@@ -18,13 +18,22 @@ from hise_ros.vision.dendrogram import merged_boxes, merged_sums
 from hise_ros.vision.graph import LENGTH, STRENGTH, Graph, contract
 from hise_ros.vision.superpixels import Superpixels
 
-MERGING_SHARE = 0.3
 ASYMMETRY_LIMIT = 0.9
 SECOND_NEIGHBOUR_PENALTY = 1.0
 # Only the order of the ranks matters, and it settles long before their values do.
 RANK_TOLERANCE = 0.01
 # Keeps the similarity of identical segments finite.
 MIN_DISSIMILARITY = 1e-3
+
+
+class Pace(NamedTuple):
+    """share: of a level's segments may merge. Second neighbours count once this few are left."""
+
+    share: float
+    second_neighbours: float
+
+
+PAPERS_PACE = Pace(0.3, math.inf)
 
 
 class Level(NamedTuple):
@@ -59,21 +68,25 @@ class Hierarchy:
 
 
 def build_hierarchy(
-    superpixels: Superpixels, sums: np.ndarray, place_scale: float, use_pagerank: bool = True
+    superpixels: Superpixels,
+    sums: np.ndarray,
+    place_scale: float,
+    use_pagerank: bool = True,
+    pace: Pace = PAPERS_PACE,
 ) -> Hierarchy:
     """Merge level by level. Without PageRank, the segments with the closest partner go first."""
     graph, boxes, total = superpixels.graph, superpixels.boxes, len(superpixels)
     segments = np.arange(total, dtype=np.int32)
     children, born, levels = [np.empty((0, 2), np.int32)], [np.zeros(total, int)], []
     while (count := len(segments)) > 1:
-        links, edge_terms = neighbours(graph, count)
+        links, edge_terms = neighbours(graph, count, count <= pace.second_neighbours)
         deltas = dissimilarities(links, edge_terms, sums, boxes, place_scale)
         partners, costs = preferred_partners(links, deltas, count)
         ranks = pagerank(links, 1 / deltas, count, RANK_TOLERANCE) if use_pagerank else 1 / costs
         if partners.max() < 0:  # The rule refuses all, and the hierarchy has to go on.
             link, side = divmod(int(deltas.argmin()), 2)
             partners[links[link, side]] = links[link, 1 - side]
-        quota = math.ceil(MERGING_SHARE * count)
+        quota = math.ceil(pace.share * count)
         pairs, group, survivors = _pair_up(np.argsort(-ranks, kind="stable"), partners, quota)
 
         levels.append(Level(segments, ranks))
@@ -87,7 +100,7 @@ def build_hierarchy(
 
 
 @kernel
-def neighbours(graph: Graph, count: int) -> tuple[np.ndarray, np.ndarray]:
+def neighbours(graph: Graph, count: int, second: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each pair of first or second neighbours once, and its edge term (equation 3)."""
     starts = np.zeros(count + 2, np.int32)
     for pair in range(len(graph.pairs)):
@@ -108,7 +121,7 @@ def neighbours(graph: Graph, count: int) -> tuple[np.ndarray, np.ndarray]:
 
     found = len(graph.pairs)
     seen_from = np.full(count, -1, np.int32)
-    for segment in range(count):
+    for segment in range(count if second else 0):
         for slot in range(starts[segment], starts[segment + 1]):
             seen_from[beside[slot]] = segment
         for slot in range(starts[segment], starts[segment + 1]):

@@ -7,26 +7,36 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from scipy.special import softmax
 from skimage.segmentation import slic
 
 from hise_ros.errors import InputError
-from hise_ros.regions.appearance import PLACE_LENGTH, appearance_vectors, color_channels, moments
+from hise_ros.hise.votes import superpixel_votes
+from hise_ros.regions.appearance import (
+    PLACE_LENGTH,
+    appearance_vectors,
+    color_channels,
+    flat_moments,
+    mean_colors,
+    moments,
+)
 from hise_ros.regions.combinations import combine
 from hise_ros.regions.entropy import entropy_gains
-from hise_ros.regions.hierarchy import Hierarchy, build_hierarchy
+from hise_ros.regions.hierarchy import PAPERS_PACE, Hierarchy, Pace, build_hierarchy
 from hise_ros.runtime.stopwatch import Stopwatch
 from hise_ros.settings.method import RegionMethod, Selection
-from hise_ros.vision.boxes import enclosing_boxes, scale_boxes
-from hise_ros.vision.cues import EMBEDDING
+from hise_ros.vision.boxes import scale_boxes
+from hise_ros.vision.cues import EMBEDDING, KIND
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.detector import load_detector
+from hise_ros.vision.evidence import Beliefs, Evidence
 from hise_ros.vision.frame import Frame
+from hise_ros.vision.graph import region_sums
 from hise_ros.vision.grid import Grid, make_grid
 from hise_ros.vision.proposals import Proposals, check_request
 from hise_ros.vision.refinement import Guide
 from hise_ros.vision.superpixels import Superpixels, color_gradient, describe, watershed_superpixels
 
-SUPERPIXELS = 600
 SLIC_COMPACTNESS = 5
 # Brings a clear Sobel edge near 1, the top of the edge term.
 SOBEL_GAIN = 3
@@ -41,7 +51,9 @@ class RegionRecipe:
     embedding_scale: float
     place_scale: float
     resolution: float  # appearance differences below this count as none
+    superpixels: int = 600
     selected: int = 600
+    pace: Pace = PAPERS_PACE
     # The ingredients, which can be switched off to see what each adds.
     use_pagerank: bool = True
     use_entropy: bool = True
@@ -53,9 +65,12 @@ RECIPES = {
         learned=True,
         pixels=512 * 384,
         color_scale=0.5,
-        embedding_scale=0.2,
+        embedding_scale=0.3,
         place_scale=0.15,
         resolution=0.15,
+        superpixels=1000,
+        selected=900,
+        pace=Pace(0.35, 200),
     ),
     "paper": RegionRecipe(
         learned=False,
@@ -75,6 +90,7 @@ class Analysis:
     superpixels: Superpixels
     hierarchy: Hierarchy
     selected: np.ndarray
+    beliefs: Beliefs | None
 
     @cached_property
     def members(self) -> np.ndarray:
@@ -109,62 +125,75 @@ class RegionProposer:
         check_request(frame, max_proposals)
         watch = Stopwatch()
         grid, size = self._grid(frame), (frame.width, frame.height)
-        analysis = _analyse(*self._describe(grid, size), self._recipe, watch)
+        analysis = self._analyse(grid, size, watch)
         found = _candidates(analysis, self._recipe, size, max_proposals, watch)
         guide = Guide(grid.color, frame.color.copy())
         return Proposals(*found, analysis.superpixels.labels, size, timings=watch.laps, guide=guide)
 
     def analyse(self, frame: Frame) -> Analysis:
         """The hierarchy and the selected segments, before they are combined."""
-        described = self._describe(self._grid(frame), (frame.width, frame.height))
-        return _analyse(*described, self._recipe, Stopwatch())
+        return self._analyse(self._grid(frame), (frame.width, frame.height), Stopwatch())
 
     def _grid(self, frame: Frame) -> Grid:
         return make_grid(frame if self._recipe.learned else Frame(frame.color), self._recipe.pixels)
 
-    def _describe(self, grid: Grid, size: tuple[int, int]) -> tuple[Superpixels, np.ndarray]:
-        """Superpixels, and the moments of their appearance channels."""
+    def _analyse(self, grid: Grid, size: tuple[int, int], watch: Stopwatch) -> Analysis:
         recipe = self._recipe
-        channels = [color_channels(grid.color) * np.float32(recipe.color_scale)]
         if recipe.learned:
-            found = self._detector(grid)
-            edges = found.edges
-            labels = watershed_superpixels(edges, grid.color, SUPERPIXELS, size_power=0.5)
-            embedding = found.maps[EMBEDDING] * np.float32(recipe.embedding_scale)
-            channels.append(np.dstack([*embedding]))
-        else:
-            edges = np.tanh(SOBEL_GAIN * color_gradient(grid.color))
-            labels = slic(
-                grid.color, SUPERPIXELS, SLIC_COMPACTNESS, start_label=0, min_size_factor=0.25
-            ).astype(np.int32)
-        superpixels = describe(labels, edges, size)
-        return superpixels, moments(superpixels, *channels)
+            cues = self._detector(grid)
+            watch.lap("network")
+            labels = watershed_superpixels(cues.edges, grid.color, recipe.superpixels, 0.5)
+            superpixels = describe(labels, cues.edges, size)
+            areas, votes = superpixels.areas, superpixel_votes(superpixels, cues)
+            means = (
+                region_sums(superpixels.labels, len(areas), np.dstack([*cues.maps]))
+                / areas[:, None]
+            )
+            beliefs = Beliefs(
+                votes.boxes,
+                votes.weights / areas,
+                softmax(means[:, KIND], axis=1),
+                means[:, EMBEDDING],
+            )
+            return _analyse_evidence(Evidence(grid, cues, superpixels, beliefs), recipe, watch)
+        edges = np.tanh(SOBEL_GAIN * color_gradient(grid.color))
+        labels = slic(
+            grid.color, recipe.superpixels, SLIC_COMPACTNESS, start_label=0, min_size_factor=0.25
+        )
+        superpixels = describe(labels.astype(np.int32), edges, size)
+        sums = moments(superpixels, color_channels(grid.color) * np.float32(recipe.color_scale))
+        return _select_segments(superpixels, None, sums, recipe, watch)
 
 
 def regions_from(proposals: Proposals, max_proposals: int = 750) -> Proposals:
     """The `default` preset's regions, from the network pass and superpixels of a `Proposer`."""
     Selection(max_proposals=max_proposals)
-    if proposals.evidence is None:
-        raise InputError("these proposals hold no evidence: pass the result of a Proposer")
-    recipe, watch, (grid, cues, superpixels, _) = (
-        RECIPES["default"],
-        Stopwatch(),
-        proposals.evidence,
-    )
-    embedding = np.dstack([*cues.maps[EMBEDDING]]) * np.float32(recipe.embedding_scale)
-    color = color_channels(grid.color) * np.float32(recipe.color_scale)
-    analysis = _analyse(superpixels, moments(superpixels, color, embedding), recipe, watch)
+    if not isinstance(proposals, Proposals) or proposals.evidence is None:
+        raise InputError("regions_from needs the result of a Proposer")
+    recipe, watch = RECIPES["default"], Stopwatch()
+    analysis = _analyse_evidence(proposals.evidence, recipe, watch)
     boxes, scores, membership = _candidates(analysis, recipe, proposals.size, max_proposals, watch)
     found = replace(proposals, boxes=boxes, scores=scores, membership=membership)
     return replace(found, mask_scores=None, kinds=None, timings=watch.laps)
 
 
-def _analyse(
-    superpixels: Superpixels, sums: np.ndarray, recipe: RegionRecipe, watch: Stopwatch
+def _analyse_evidence(evidence: Evidence, recipe: RegionRecipe, watch: Stopwatch) -> Analysis:
+    superpixels, beliefs = evidence.superpixels, evidence.beliefs
+    colors = mean_colors(superpixels, evidence.grid.color) * np.float32(recipe.color_scale)
+    means = np.hstack([colors, beliefs.embedding * np.float32(recipe.embedding_scale)])
+    return _select_segments(superpixels, beliefs, flat_moments(superpixels, means), recipe, watch)
+
+
+def _select_segments(
+    superpixels: Superpixels,
+    beliefs: Beliefs | None,
+    sums: np.ndarray,
+    recipe: RegionRecipe,
+    watch: Stopwatch,
 ) -> Analysis:
     watch.lap("superpixels")
     place_scale = recipe.place_scale / np.sqrt(superpixels.labels.size)
-    hierarchy = build_hierarchy(superpixels, sums, place_scale, recipe.use_pagerank)
+    hierarchy = build_hierarchy(superpixels, sums, place_scale, recipe.use_pagerank, recipe.pace)
     watch.lap("hierarchy")
     runs, children = hierarchy.runs, hierarchy.children
     if recipe.use_entropy:
@@ -175,18 +204,21 @@ def _analyse(
         gains[children] = np.arange(1, len(superpixels))[:, None]  # The last merges' children
     selected = np.argsort(-gains, kind="stable")[: recipe.selected]
     watch.lap("selection")
-    return Analysis(superpixels, hierarchy, selected)
+    return Analysis(superpixels, hierarchy, selected, beliefs)
 
 
 def _candidates(
     analysis: Analysis, recipe: RegionRecipe, size: tuple[int, int], limit: int, watch: Stopwatch
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Boxes, scores and memberships."""
-    superpixels = analysis.superpixels
-    membership, scores = combine(
-        analysis.hierarchy, analysis.selected, superpixels, recipe.max_parts, int(limit)
+    boxes, merits, membership = combine(
+        analysis.hierarchy,
+        analysis.selected,
+        analysis.superpixels,
+        analysis.beliefs,
+        recipe.max_parts,
+        int(limit),
     )
-    on_grid = enclosing_boxes(superpixels.boxes, membership)
-    boxes = scale_boxes(on_grid, superpixels.labels.shape[::-1], size)
+    boxes = scale_boxes(boxes, analysis.superpixels.labels.shape[::-1], size)
     watch.lap("combinations")
-    return boxes, scores, membership
+    return boxes, merits, membership

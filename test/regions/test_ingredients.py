@@ -35,7 +35,7 @@ def tiles(rows, columns):
 
 
 def test_pagerank_agrees_with_networkx():
-    links = neighbours(tiles(5, 6).graph, 30)[0]
+    links = neighbours(tiles(5, 6).graph, 30, True)[0]
     weights = np.random.default_rng(0).uniform(0.1, 5, links.shape).astype(np.float32)
     graph = networkx.DiGraph()
     for (a, b), (forward, back) in zip(links, weights.tolist(), strict=True):
@@ -47,7 +47,7 @@ def test_pagerank_agrees_with_networkx():
 
 
 def test_links_are_the_first_and_second_neighbours():
-    links, terms = neighbours(tiles(4, 5).graph, 20)
+    links, terms = neighbours(tiles(4, 5).graph, 20, True)
     steps = {(a, b): abs(a // 5 - b // 5) + abs(a % 5 - b % 5) for b in range(20) for a in range(b)}
     expected = sorted((pair, 0.25 if n == 1 else 1.0) for pair, n in steps.items() if n <= 2)
     assert sorted(zip(map(tuple, links), terms, strict=True)) == expected
@@ -64,7 +64,7 @@ def test_dissimilarity_is_the_change_that_a_merge_makes_to_each_side():
         for v, x in ((values[:, :1], 0), (values[:, 1:], 2), (values, 1.5))
     )
     assert np.allclose(appearance_vectors(sums, superpixels.boxes, 1.0), [left, right], atol=1e-5)
-    deltas = dissimilarities(*neighbours(superpixels.graph, 2), sums, superpixels.boxes, 1.0)
+    deltas = dissimilarities(*neighbours(superpixels.graph, 2, True), sums, superpixels.boxes, 1.0)
     assert np.allclose(deltas, np.linalg.norm(np.subtract([left, right], both), axis=1), atol=1e-5)
 
 
@@ -124,7 +124,7 @@ def test_a_segment_takes_its_closest_partner_unless_that_would_change_far_more()
 def test_only_neighbours_at_near_levels_combine():
     children = np.array([[0, 1], [5, 2], [6, 3], [4, 7]], np.int32)
     hierarchy = Hierarchy(children, np.array([0, 0, 0, 0, 20, 1, 2, 3, 21]), [None] * 35)
-    membership, _ = combine(hierarchy, np.arange(5), tiles(1, 5), 3, 100)
+    membership = combine(hierarchy, np.arange(5), tiles(1, 5), None, 3, 100).membership
     unions = {tuple(np.flatnonzero(row)) for row in membership if row.sum() > 1}
     assert unions == {(0, 1), (1, 2), (2, 3), (0, 1, 2), (1, 2, 3)}
 
@@ -137,7 +137,7 @@ def test_runs_and_borders_agree_with_the_segments_masks():
     inside = memberships(selected, 36, hierarchy.children)
     assert np.array_equal(members(runs[selected, None], runs[:36, 0].copy()), inside)
 
-    outline, shared = borders(superpixels.graph, hierarchy.children, runs, selected)
+    outline, shared = borders(superpixels.graph, hierarchy.children, runs, selected, True)
     pairs, totals = superpixels.graph
     first, second = inside[:, pairs[:, 0]], inside[:, pairs[:, 1]]
     assert np.allclose(outline, (first != second) @ totals)

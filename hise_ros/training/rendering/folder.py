@@ -13,7 +13,8 @@ import cv2
 import numpy as np
 import yaml
 
-from hise_ros.camera.pixels import MILLIMETRES_PER_METRE, SATURATED, write_image
+from hise_ros.camera.pixels import write_image
+from hise_ros.camera.units import MILLIMETRES_PER_METRE, SATURATED
 from hise_ros.errors import InputError
 from hise_ros.runtime.files import read_text, reading
 from hise_ros.settings.rendering import Rendering

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hise_ros.data.sources.folder import IMAGE_SUFFIXES
+from hise_ros.data.sources.image_files import IMAGE_SUFFIXES
 from hise_ros.errors import InputError
 from hise_ros.runtime.files import child, reading
 from hise_ros.settings.rendering import METRES_IN
