@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from hise_ros import Reading, open_source
-from hise_ros.batch.threads import Batch
+from hise_ros.batch.batch import Batch
+from hise_ros.batch.recordings import Recording
 from hise_ros.evaluation.metrics import Matches, match_proposals
 from hise_ros.settings.method import usable_cores
 
@@ -27,9 +28,9 @@ def frames(path):
 
 def over_split(path, job, title, split="test"):
     """Run a job on each sample, one on each core."""
-    batch = Batch(open_source(path, Reading(split=split)), usable_cores())
-    outcomes = list(batch.map(job, title))
-    assert not batch.failed, batch.summary
+    batch = Batch([Recording(path, reading=Reading(split=split))], usable_cores())
+    outcomes = [outcome for _, outcome in batch.map(job, title)]
+    assert not batch.progress.failed, batch.progress.summary
     return outcomes
 
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from itertools import combinations
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from hise_ros.hise import features
 from hise_ros.hise.pool import Pool
 from hise_ros.hise.scene import Scene
 from hise_ros.hise.votes import consensus
+from hise_ros.vision.boxes import paired_ious
 from hise_ros.vision.dendrogram import merged_boxes, merged_sums
-from hise_ros.vision.graph import LENGTH, STRENGTH, outlines, region_sums
+from hise_ros.vision.graph import LENGTH, STRENGTH, outlines, plane_sums
 from hise_ros.vision.grid import LOG_DEPTH, MEASURED, NORMALS, RELIEF
+
+FEATURE_COUNT = 54
 
 
 class Appraisal(NamedTuple):
@@ -30,12 +33,18 @@ class Appraisal(NamedTuple):
 
 def superpixel_totals(scene: Scene) -> dict[str, np.ndarray]:
     """Quantities that add over a region's superpixels, each (S, columns)."""
-    grid, sums, votes = scene.grid, scene.root.sums, scene.votes
-    count, areas = len(sums), scene.superpixels.areas[:, None]
-    color = cv2.split(grid.color * np.float32(1 / 64))
-    planes = [*color, *grid.geometry_input, scene.cues.edges]
-    pixel_sums = region_sums(scene.superpixels.labels, count, cv2.merge(planes))
-    color_sums, geometry, edge = np.hsplit(pixel_sums, [3, -1])
+    sums, votes, geometry, superpixels = (
+        scene.root.sums,
+        scene.votes,
+        scene.geometry,
+        scene.evidence.superpixels,
+    )
+    count, areas = len(sums), superpixels.areas[:, None]
+    color_sums = sums[:, features.COLOR_COLUMNS]
+    edge = plane_sums(superpixels.labels, count, scene.evidence.cues.edges[None])
+    # Moments of the superpixels' boxes stand in for those of their pixels.
+    low, high = np.hsplit(superpixels.boxes, 2)
+    centres = (low + high) / 2
     embedding = sums[:, features.EMBEDDING_COLUMNS]
     vote_sums = sums[:, features.VOTE_COLUMNS]
     vote_sides = votes.boxes[:, 2:] - votes.boxes[:, :2]
@@ -46,7 +55,7 @@ def superpixel_totals(scene: Scene) -> dict[str, np.ndarray]:
     return {
         "area": areas,
         "superpixels": np.ones_like(areas),
-        "outline": outlines(scene.superpixels.graph, count),
+        "outline": outlines(scene.root.graph, count),
         "edge": edge,
         "vote_weight": votes.weights[:, None],
         "vote": vote_sums,
@@ -59,6 +68,10 @@ def superpixel_totals(scene: Scene) -> dict[str, np.ndarray]:
         "normal": with_squares(geometry[:, NORMALS]),
         "log_depth": with_squares(geometry[:, LOG_DEPTH, None]),
         "relief": geometry[:, RELIEF, None],
+        "place": areas
+        * np.hstack(
+            [centres, centres**2 + (high - low) ** 2 / 12, centres[:, :1] * centres[:, 1:]]
+        ),
         "measured": geometry[:, MEASURED, None],
     }
 
@@ -68,7 +81,7 @@ def appraise(scene: Scene, pool: Pool, totals: dict[str, np.ndarray], part: slic
     table = merged_sums(np.hstack([*totals.values()]).astype(np.float32), pool.children)
     widths = np.cumsum([columns.shape[1] for columns in totals.values()])[:-1]
     total = dict(zip(totals, np.split(np.ascontiguousarray(table[part].T), widths), strict=True))
-    boxes = merged_boxes(scene.superpixels.boxes, pool.children)[part]
+    boxes = merged_boxes(scene.evidence.superpixels.boxes, pool.children)[part]
     agreed, support = consensus(boxes, scene.votes)
     own, area = np.ascontiguousarray(boxes.T), total["area"]
     vote = total["vote"] / total["vote_weight"]
@@ -76,7 +89,7 @@ def appraise(scene: Scene, pool: Pool, totals: dict[str, np.ndarray], part: slic
 
     sides = own[2:] - own[:2]
     reach = np.vstack([sides, sides]) + 1
-    frame = np.array(scene.superpixels.labels.shape[::-1], np.float32)[:, None]
+    frame = np.array(scene.evidence.superpixels.labels.shape[::-1], np.float32)[:, None]
     inner = pool.inner_borders[part].T
     outer = total["outline"] - 2 * inner
     perimeter = np.maximum(outer[LENGTH], 1)
@@ -111,8 +124,26 @@ def appraise(scene: Scene, pool: Pool, totals: dict[str, np.ndarray], part: slic
         total["log_depth"][0] / area,
         _squash(total["relief"] / perimeter),
         total["measured"] / area,
+        # Rankers of format 1 read no further.
+        *(_ious(*pair) for pair in combinations(anchors, 2)),
+        *_slenderness_and_solidity(total["place"] / area, area),
     ]
     return Appraisal(np.vstack(rows).astype(np.float32, copy=False), anchors, total["kind"] / area)
+
+
+def _ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return paired_ious(first.T, second.T)
+
+
+def _slenderness_and_solidity(moments: np.ndarray, area: np.ndarray) -> list[np.ndarray]:
+    """Shape that does not depend on the angle, from the means of x, y, x², y² and xy."""
+    x, y, xx, yy, xy = moments
+    xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
+    mean, apart = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    long, short = (
+        np.log(np.maximum(each, np.float32(0.1))) for each in (mean + apart, mean - apart)
+    )
+    return [long - short, np.log(area) - (long + short) / 2]
 
 
 def _squash(values: np.ndarray) -> np.ndarray:

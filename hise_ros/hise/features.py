@@ -1,4 +1,4 @@
-"""What a merge classifier knows about a pair of regions: the paper's 15 features and 8 more."""
+"""What a merge classifier knows about a pair of regions: the paper's 15 features, and more."""
 
 from __future__ import annotations
 
@@ -12,24 +12,27 @@ from hise_ros.vision import cues
 from hise_ros.vision.boxes import ONE, TINY, ZERO, Box, area, enclosing, intersection, iou, row_box
 from hise_ros.vision.graph import LENGTH, STRENGTH, Graph
 
-# The columns of `Regions.sums`, after the histograms' bins. All of them add when regions merge.
-AREA = BIN_COUNT
-VOTE_WEIGHT = AREA + 1
-VOTE = VOTE_WEIGHT + 1
-KIND = VOTE + 4
+# The columns of `Regions.sums`. All of them add when regions merge.
+AREA, VOTE_WEIGHT, VOTE = 0, 1, 2
+COLOR = VOTE + 4
+NORMAL = COLOR + 3
+KIND = NORMAL + 3
 EMBEDDING = KIND + cues.KINDS
-SUM_COLUMNS = EMBEDDING + cues.EMBEDDING_LENGTH
-VOTE_COLUMNS, KIND_COLUMNS = slice(VOTE, KIND), slice(KIND, EMBEDDING)
-EMBEDDING_COLUMNS = slice(EMBEDDING, SUM_COLUMNS)
+BINS = EMBEDDING + cues.EMBEDDING_LENGTH  # The histograms, if a recipe has them
+VOTE_COLUMNS, KIND_COLUMNS = slice(VOTE, COLOR), slice(KIND, EMBEDDING)
+COLOR_COLUMNS, NORMAL_COLUMNS = slice(COLOR, NORMAL), slice(NORMAL, KIND)
+EMBEDDING_COLUMNS = slice(EMBEDDING, BINS)
 
 PAPER_FEATURES = (*HISTOGRAMS, "size", "fill", "edge")
 CUE_FEATURES = (
     *("embedding", "vote_overlap", "vote_cover", "kind"),
     *("smaller", "larger", "contact", "edge_root"),
+    *("color", "normal", "least_whole", "most_whole", "whole_together"),
 )
 FEATURES = PAPER_FEATURES + CUE_FEATURES
 FEATURE_SETS = {
     "all": FEATURES,
+    "cues": FEATURES[len(HISTOGRAMS) :],
     "paper": PAPER_FEATURES,
     "color": tuple(name for name in PAPER_FEATURES if name not in DEPTH_HISTOGRAMS),
 }
@@ -43,7 +46,7 @@ FIRST_TERMS = np.concatenate([FIRST_BINS, np.arange(BIN_COUNT, TERM_COUNT)])
 class Regions(NamedTuple):
     """A segmentation, at one node of the tree.
 
-    sums: float32 (R, SUM_COLUMNS or more). boxes: float32 (R, 4).
+    sums: float32 (R, columns), with `bin_count` bins from BINS on. boxes: float32 (R, 4).
     ids: int32 (R,). Superpixels keep their label, and each merge on the way here took the next id.
     """
 
@@ -53,6 +56,7 @@ class Regions(NamedTuple):
     graph: Graph
     superpixel_count: int
     image_area: float
+    bin_count: int
 
 
 def features_from_terms(terms: np.ndarray) -> np.ndarray:
@@ -67,13 +71,14 @@ def term_weights(feature_weights: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _vote(sums: np.ndarray, region: int) -> Box:
-    share = ONE / sums[region, VOTE_WEIGHT]
+def _vote(sums: np.ndarray, a: int, b: int) -> Box:
+    """The mean vote of two regions together, or of one that is named twice."""
+    share = ONE / (sums[a, VOTE_WEIGHT] + sums[b, VOTE_WEIGHT])
     return (
-        share * sums[region, VOTE],
-        share * sums[region, VOTE + 1],
-        share * sums[region, VOTE + 2],
-        share * sums[region, VOTE + 3],
+        share * (sums[a, VOTE] + sums[b, VOTE]),
+        share * (sums[a, VOTE + 1] + sums[b, VOTE + 1]),
+        share * (sums[a, VOTE + 2] + sums[b, VOTE + 2]),
+        share * (sums[a, VOTE + 3] + sums[b, VOTE + 3]),
     )
 
 
@@ -94,18 +99,21 @@ def write_terms(
     sums, image = regions.sums, np.float32(regions.image_area)
     area_a, area_b = sums[a, AREA], sums[b, AREA]
     per_a, per_b = ONE / area_a, ONE / area_b
-    for column in range(BIN_COUNT):  # Equation 4
-        p, q = sums[a, column] * per_a, sums[b, column] * per_b
-        terms[column] = np.float32(0.5) * (p - q) * (p - q) / (p + q + TINY)
+    if regions.bin_count:
+        for term in range(BIN_COUNT):  # Equation 4
+            p, q = sums[a, BINS + term] * per_a, sums[b, BINS + term] * per_b
+            terms[term] = np.float32(0.5) * (p - q) * (p - q) / (p + q + TINY)
 
-    both = enclosing(row_box(regions.boxes, a), row_box(regions.boxes, b))
-    vote_a, vote_b = _vote(sums, a), _vote(sums, b)
+    box_a, box_b = row_box(regions.boxes, a), row_box(regions.boxes, b)
+    both, vote_a, vote_b = enclosing(box_a, box_b), _vote(sums, a, a), _vote(sums, b, b)
+    # A region is whole when its bounds are the box that it votes for.
+    whole_a, whole_b = iou(box_a, vote_a), iou(box_b, vote_b)
     smaller, larger = np.sqrt(min(area_a, area_b)), np.sqrt(max(area_a, area_b))
     values = (
         ONE - (area_a + area_b) / image,  # Equation 5
         ONE - (area(both) - area_a - area_b) / image,  # Equation 6
         strength / length,  # Equation 7
-        _distance(sums, a, b, EMBEDDING, SUM_COLUMNS),
+        _distance(sums, a, b, EMBEDDING, BINS),
         iou(vote_a, vote_b),
         min(intersection(both, vote_a), intersection(both, vote_b)) / area(both),
         _distance(sums, a, b, KIND, EMBEDDING),
@@ -113,16 +121,24 @@ def write_terms(
         np.sqrt(larger),
         length / (length + smaller),
         np.sqrt(strength / length),
+        np.sqrt(_distance(sums, a, b, COLOR, NORMAL)),
+        _distance(sums, a, b, NORMAL, KIND),
+        min(whole_a, whole_b),
+        max(whole_a, whole_b),
+        iou(both, _vote(sums, a, b)),
     )
     for index in range(len(values)):
         terms[BIN_COUNT + index] = values[index]
 
 
 @inlined
-def merge_cost(terms: np.ndarray, weights: np.ndarray) -> float:
+def merge_cost(regions: Regions, terms: np.ndarray, weights: np.ndarray) -> float:
     """Minus the classifier's log-odds that the pair is one object."""
     total = weights[TERM_COUNT]
-    for term in range(TERM_COUNT):
+    if regions.bin_count:
+        for term in range(BIN_COUNT):
+            total += weights[term] * terms[term]
+    for term in range(BIN_COUNT, TERM_COUNT):
         total += weights[term] * terms[term]
     return -total
 
@@ -137,7 +153,7 @@ def _write_pair_terms(regions: Regions, pair: int, terms: np.ndarray) -> None:
 @kernel
 def pair_terms(regions: Regions, chosen: np.ndarray) -> np.ndarray:
     """The terms of the chosen pairs, float32 (len(chosen), TERM_COUNT)."""
-    terms = np.empty((len(chosen), TERM_COUNT), np.float32)
+    terms = np.zeros((len(chosen), TERM_COUNT), np.float32)
     for row in range(len(chosen)):
         _write_pair_terms(regions, chosen[row], terms[row])
     return terms
@@ -151,5 +167,5 @@ def pair_costs(regions: Regions, siblings: np.ndarray) -> np.ndarray:
     for pair in range(costs.shape[1]):
         _write_pair_terms(regions, pair, terms)
         for sibling in range(len(siblings)):
-            costs[sibling, pair] = merge_cost(terms, siblings[sibling])
+            costs[sibling, pair] = merge_cost(regions, terms, siblings[sibling])
     return costs

@@ -48,7 +48,7 @@ def bin_maps(grid: Grid, codebooks: Codebooks) -> np.ndarray:
 
 @kernel
 def add_histograms(labels: np.ndarray, bins: np.ndarray, table: np.ndarray) -> None:
-    """Count each region's pixels into the first BIN_COUNT columns of its row in `table`."""
+    """Count each region's pixels into its row of `table`, float32 (S, BIN_COUNT)."""
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             region = labels[y, x]

@@ -9,13 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
+from hise_ros.errors import InputError
 from hise_ros.hise.features import FEATURES
 from hise_ros.hise.recipe import Recipe
 from hise_ros.hise.texture import SIFT_LENGTH, TEXTON_FILTERS, WORDS, Codebooks
 from hise_ros.hise.tree import MergeTree
-from hise_ros.runtime.model_file import blaming_model, read_model_file
+from hise_ros.runtime.model_file import open_model_file
+from hise_ros.vision.detector import Networks
 
 CALIBRATION_KNOTS = 24
+FORMAT_1_FEATURES = 23
 # Far above any trained value, and low enough that no merge cost overflows.
 MAX_WEIGHT = 1e9
 
@@ -32,14 +35,16 @@ class Preset:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The cue network, as ONNX, and the codebooks serve all presets."""
+    """The networks and the codebooks serve all presets."""
 
-    network: bytes
+    networks: Networks
     codebooks: Codebooks
     presets: Mapping[str, Preset]
 
     def to_parts(self) -> dict[str, np.ndarray]:
-        parts = {"network": np.frombuffer(self.network, np.uint8), **self.codebooks._asdict()}
+        graphs = {name: graph for name, graph in self.networks._asdict().items() if graph}
+        parts = {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
+        parts |= self.codebooks._asdict()
         recipes = {name: asdict(preset.recipe) for name, preset in self.presets.items()}
         parts["recipes"] = np.array(json.dumps(recipes))
         for name, preset in self.presets.items():
@@ -49,7 +54,9 @@ class Model:
         return parts
 
     @classmethod
-    def from_parts(cls, parts: Mapping[str, np.ndarray]) -> Model:
+    def from_parts(cls, parts: Mapping[str, np.ndarray], only: str = "") -> Model:
+        """With `only`, what that preset does not need is left out."""
+
         def checked(name: str, *shape: int) -> np.ndarray:
             # The kernels check no bounds, so no array of another shape may reach them.
             if parts[name].shape != shape or not (np.abs(parts[name]) < MAX_WEIGHT).all():
@@ -57,9 +64,12 @@ class Model:
             return np.ascontiguousarray(parts[name], np.float32)
 
         presets = {}
+        known = FORMAT_1_FEATURES if parts.get("format_version") == 1 else len(FEATURES)
         for name, fields in json.loads(str(parts["recipes"])).items():
             recipe = Recipe(**{**fields, "degrees": tuple(fields["degrees"])})
-            weights = checked(f"{name}.tree", np.cumprod(recipe.degrees).sum(), len(FEATURES) + 1)
+            weights = checked(f"{name}.tree", np.cumprod(recipe.degrees).sum(), known + 1)
+            # Features that came later get no weight. The bias stays last.
+            weights = np.insert(weights, [known] * (len(FEATURES) - known), 0, axis=1)
             calibration = checked(f"{name}.calibration", 2, CALIBRATION_KNOTS)
             scores = calibration[1]
             if (np.diff(calibration) < 0).any() or scores[0] < 0 or scores[-1] > 1:
@@ -71,11 +81,14 @@ class Model:
                 calibration,
             )
         codebooks = checked("textons", WORDS, TEXTON_FILTERS), checked("sift", WORDS, SIFT_LENGTH)
-        return cls(parts["network"].tobytes(), Codebooks(*codebooks), presets)
+        if only and only not in presets:
+            raise InputError(f"it has no preset {only!r}, only {', '.join(presets)}")
+        presets = {only: presets[only]} if only else presets
+        with_context = any(preset.recipe.context_pixels for preset in presets.values())
+        return cls(Networks.from_parts(parts, with_context), Codebooks(*codebooks), presets)
 
     @classmethod
-    def load(cls, path: str | Path | None = None) -> Model:
+    def load(cls, path: str | Path | None = None, only: str = "") -> Model:
         """Read a model file, or the shipped one."""
-        parts = read_model_file(path)
-        with blaming_model(path):
-            return cls.from_parts(parts)
+        with open_model_file(path) as parts:
+            return cls.from_parts(parts, only)

@@ -24,10 +24,10 @@ SUPPRESSION_ONSET = 0.6
 
 def rank_as_in_paper(scene: Scene, pool: Pool, limit: int, workers: Executor) -> Ranked:
     """Each region keeps the best-scoring of its own box and that box's expansions."""
-    contours = find_contours(scene.cues.edges)
-    superpixel_sides = np.ascontiguousarray(scene.superpixels.boxes.T)
+    contours = find_contours(scene.evidence.cues.edges)
+    superpixel_sides = np.ascontiguousarray(scene.evidence.superpixels.boxes.T)
     # A box is already aligned to superpixels, which is MTSE's first step.
-    own_boxes = merged_boxes(scene.superpixels.boxes, pool.children)
+    own_boxes = merged_boxes(scene.evidence.superpixels.boxes, pool.children)
     regions = np.unique(_keys(own_boxes), return_index=True)[1]
 
     def refine(own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

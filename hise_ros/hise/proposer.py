@@ -13,14 +13,15 @@ from hise_ros.hise.paper_ranking import rank_as_in_paper
 from hise_ros.hise.pool import gather
 from hise_ros.hise.ranking import LearnedRanker
 from hise_ros.hise.scene import analyse
-from hise_ros.runtime.model_file import blaming_model
+from hise_ros.runtime.model_file import blaming_graphs
 from hise_ros.runtime.stopwatch import Stopwatch
 from hise_ros.runtime.workers import start_workers
 from hise_ros.settings.method import Method
 from hise_ros.vision.boxes import scale_boxes
-from hise_ros.vision.cues import CueDetector
 from hise_ros.vision.dendrogram import memberships
+from hise_ros.vision.detector import CueDetector
 from hise_ros.vision.frame import Frame
+from hise_ros.vision.grid import make_grid
 from hise_ros.vision.proposals import Proposals, check_request
 from hise_ros.vision.refinement import Guide
 
@@ -28,8 +29,10 @@ from hise_ros.vision.refinement import Guide
 class Proposer:
     """Finds objects of any class, with the HISE method of Wang et al. (2019).
 
-    preset: "default", "fast" or "paper". model: a file from `hise train`, or the shipped model.
+    preset: "default", "fast", "accurate" or "paper".
+    model: a file from `hise train`, or the shipped model.
     threads: 0 takes one for each core, up to four. The result does not depend on it.
+    device: "cpu", or another onnxruntime provider that is installed, such as "cuda".
     """
 
     def __init__(
@@ -40,13 +43,16 @@ class Proposer:
         device: str = "cpu",
     ) -> None:
         threads = Method(preset=preset, threads=threads, device=device).thread_count
-        loaded = model if isinstance(model, Model) else Model.load(model)
-        with nullcontext() if isinstance(model, Model) else blaming_model(model):
-            if preset not in loaded.presets:
-                raise InputError(f"it has no preset {preset!r}, only {', '.join(loaded.presets)}")
-            self._preset, self._codebooks = loaded.presets[preset], loaded.codebooks
-            self._detector = CueDetector(loaded.network, threads)
-            learned = self._preset.recipe.learned_ranking
+        loaded = model if isinstance(model, Model) else Model.load(model, preset)
+        if preset not in loaded.presets:
+            raise InputError(
+                f"the model has no preset {preset!r}, only {', '.join(loaded.presets)}"
+            )
+        self._preset, self._codebooks = loaded.presets[preset], loaded.codebooks
+        recipe = self._preset.recipe
+        with nullcontext() if isinstance(model, Model) else blaming_graphs(model):
+            self._detector = CueDetector(loaded.networks, threads, device, recipe.context_pixels)
+            learned = recipe.learned_ranking
             self._rank = LearnedRanker(self._preset.ranker) if learned else rank_as_in_paper
         self._workers = start_workers(threads)
 
@@ -55,14 +61,19 @@ class Proposer:
         check_request(frame, max_proposals)
         preset, workers, watch = self._preset, self._workers, Stopwatch()
 
-        scene = analyse(frame, preset.recipe, self._detector, self._codebooks, workers, watch)
-        pool = gather(preset.tree.merge(scene.root, workers.map), scene.superpixels.areas)
+        grid = make_grid(frame, preset.recipe.pixels)
+        watch.lap("geometry")
+        cues = self._detector(grid)
+        watch.lap("network")
+        scene = analyse(grid, cues, preset.recipe, self._codebooks, workers, watch)
+        superpixels = scene.evidence.superpixels
+        pool = gather(preset.tree.merge(scene.root, workers.map), superpixels.areas)
         watch.lap("merge tree")
         ranked = self._rank(scene, pool, int(max_proposals), workers)
-        membership = memberships(ranked.regions, len(scene.superpixels), pool.children)
+        membership = memberships(ranked.regions, len(superpixels), pool.children)
         watch.lap("ranking")
 
-        labels, size = scene.superpixels.labels, (frame.width, frame.height)
+        labels, size = superpixels.labels, (frame.width, frame.height)
         return Proposals(
             boxes=scale_boxes(ranked.boxes, labels.shape[::-1], size),
             scores=np.interp(ranked.merits, *preset.calibration),
@@ -74,5 +85,5 @@ class Proposer:
             timings=watch.laps,
             evidence=scene.evidence,
             # A copy, since the caller may draw on the frame before it reads a mask.
-            guide=Guide(scene.grid.color, frame.color.copy()),
+            guide=Guide(grid.color, frame.color.copy()),
         )

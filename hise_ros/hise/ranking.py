@@ -12,6 +12,7 @@ from hise_ros.hise.pool import PATH_SHARE, Pool
 from hise_ros.hise.scene import Scene
 from hise_ros.hise.suppression import soft_suppress
 from hise_ros.runtime.sessions import open_session
+from hise_ros.vision.detector import checked
 
 # The pool is always rated in this many parts, so that the thread count cannot change a result.
 PARTS = 2
@@ -39,14 +40,15 @@ class LearnedRanker:
     """Runs the small ONNX network that refines each region's box and says what it is worth."""
 
     def __init__(self, graph: bytes) -> None:
-        self._session = open_session(graph, threads=1)
+        self._session = checked(open_session(graph, threads=1), ["features", "anchors"])
 
     def __call__(self, scene: Scene, pool: Pool, limit: int, workers: Executor) -> Ranked:
         totals = superpixel_totals(scene)
 
         def rate(part: int) -> list[np.ndarray]:
             appraisal = appraise(scene, pool, totals, slice(part, None, PARTS))
-            inputs = {"features": appraisal.features, "anchors": appraisal.anchors}
+            known = self._session.inputs["features"][0]
+            inputs = {"features": appraisal.features[:known], "anchors": appraisal.anchors}
             regions = np.arange(part, len(pool.history), PARTS)
             sides, merits, mask_scores = self._session.run(None, inputs)
             merits *= pool.history[part::PARTS, PATH_SHARE] ** AGREEMENT_POWER
@@ -55,7 +57,7 @@ class LearnedRanker:
         parts = zip(*workers.map(rate, range(min(PARTS, len(pool.history)))), strict=True)
         regions, sides, merits, mask_scores, kinds = (np.concatenate(part, -1) for part in parts)
         guesses, rows = _offered(merits)
-        height, width = scene.superpixels.labels.shape
+        height, width = scene.evidence.superpixels.labels.shape
         boxes = np.clip(sides[guesses, :, rows], 0, np.array([width, height] * 2, np.float32))
         picked, merits = soft_suppress(boxes, merits[guesses, rows], rows, limit, SUPPRESSION_ONSET)
         rows = rows[picked]

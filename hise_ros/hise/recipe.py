@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from hise_ros.errors import InputError
+from hise_ros.vision.evidence import Carving
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The defaults are what a recipe of format 1, which lacks the later fields, meant."""
+
     pixels: int  # in the image that the network sees
     superpixels: int
     degrees: tuple[int, ...]
     pace: float = 0.4  # the share of regions that each stage keeps
-    size_power: float = 0.5  # see `watershed_superpixels`
+    size_power: float = 0.5  # see `Carving`
     learned_ranking: bool = True  # or else MTSE and EdgeBoxes
-    # The rest matters only in training.
     features: str = "all"  # a key of FEATURE_SETS
+    focus: float = 0.0  # see `Carving`
+    smoothing: bool = False  # see `Carving`
+    bridges: bool = False  # between the pieces of an object
+    context_pixels: int = 0  # in the image that the network with context sees, if it looks
+    # The rest matters only in training.
     diversity: float = 2.0  # c, where the orthogonality term's weight is c / alpha^2
     size_prior: float = 0.5  # holds large regions back, so that small objects form before they end
     contrast: float = 1.2  # how far siblings lean apart along one cue, beyond the orthogonality
@@ -35,11 +43,28 @@ class Recipe:
             )
         if not (0 < self.pace < 1 and 0 <= self.size_power <= 2):
             raise InputError(f"pace {self.pace} or size power {self.size_power} is out of range")
+        if not (
+            0 <= self.focus <= 2
+            and (self.context_pixels == 0 or 2**14 <= self.context_pixels <= 2**20)
+        ):
+            raise InputError(
+                f"focus {self.focus} or {self.context_pixels} context pixels is out of range"
+            )
+
+    @property
+    def carving(self) -> Carving:
+        return Carving(self.superpixels, self.size_power, self.focus, self.smoothing)
+
+    @property
+    def has_histograms(self) -> bool:
+        return self.features != "cues"
 
 
+_learned = partial(Recipe, features="cues", focus=0.5, smoothing=True, bridges=True)
 RECIPES = {
-    "default": Recipe(576 * 416, 1400, (2, 2, 2, 2)),
-    "fast": Recipe(352 * 256, 600, (2, 2, 2, 1)),
+    "default": _learned(576 * 416, 1000, (2, 2, 2, 2)),
+    "fast": _learned(384 * 288, 500, (2, 2, 2, 1)),
+    "accurate": _learned(832 * 640, 2000, (3, 2, 2, 2), context_pixels=576 * 416),
     "paper": Recipe(
         640 * 480,
         1800,

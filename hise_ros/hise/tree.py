@@ -53,6 +53,10 @@ class Merges(NamedTuple):
     ids: np.ndarray
     notes: np.ndarray
 
+    @classmethod
+    def blank(cls, count: int) -> Merges:
+        return cls(np.empty((count, 3), np.int32), np.empty((count, 4), np.float32))
+
 
 @dataclass(frozen=True, eq=False)
 class MergeTree:
@@ -66,31 +70,24 @@ class MergeTree:
     weights: np.ndarray
 
     @cached_property
-    def _stages(self) -> list[np.ndarray]:
-        """For each stage, (parents, degree, terms + 1)."""
-        stages = np.split(term_weights(self.weights), np.cumsum(np.cumprod(self.degrees))[:-1])
-        return [
-            stage.reshape(-1, degree, TERM_COUNT + 1)
-            for stage, degree in zip(stages, self.degrees, strict=True)
-        ]
+    def _term_weights(self) -> np.ndarray:
+        return term_weights(self.weights)
 
     def merge(self, superpixels: Regions, mapper: Mapper = map) -> list[Merges]:
-        """Every node's merges, depth first. `mapper` may run the main branches at once."""
-        return self._descend(superpixels, 0, 0, mapper)
+        """Each main branch's merges, depth first. `mapper` may run the branches at once."""
+        weights, degrees, counts = (
+            self._term_weights,
+            np.array(self.degrees),
+            [len(superpixels.ids)],
+        )
+        for stage in range(len(degrees)):
+            counts.append(regions_to_keep(counts[-1], self.pace, stage, self.degrees))
+        costs = pair_costs(superpixels, weights[: degrees[0]])
 
-    def _descend(self, regions: Regions, stage: int, parent: int, mapper: Mapper) -> list[Merges]:
-        siblings = self._stages[stage][parent]
-        costs = pair_costs(regions, siblings)
-        keep = regions_to_keep(len(regions.ids), self.pace, stage, self.degrees)
-        share = 1 / math.prod(self.degrees[: stage + 1])
+        def branch(node: int) -> Merges:
+            return _merge_branch(superpixels, costs[node], node, weights, degrees, np.array(counts))
 
-        def branch(child: int) -> list[Merges]:
-            merged, merges = merge_greedily(regions, siblings[child], costs[child], keep, share)
-            if keep == 1:
-                return [merges]
-            return [merges, *self._descend(merged, stage + 1, parent * len(siblings) + child, map)]
-
-        return [merges for nodes in mapper(branch, range(len(siblings))) for merges in nodes]
+        return list(mapper(branch, range(degrees[0])))
 
 
 def regions_to_keep(count: int, pace: float, stage: int, degrees: tuple[int, ...]) -> int:
@@ -99,22 +96,64 @@ def regions_to_keep(count: int, pace: float, stage: int, degrees: tuple[int, ...
 
 
 @kernel
+def _merge_branch(
+    root: Regions,
+    root_costs: np.ndarray,
+    branch: int,
+    weights: np.ndarray,
+    degrees: np.ndarray,
+    counts: np.ndarray,
+) -> Merges:
+    """`counts` are the regions before each stage, and after the last."""
+    widths, first_rows = np.empty_like(degrees), np.empty_like(degrees)
+    width, rows, total = 1, 0, 0
+    for stage in range(len(degrees)):
+        width *= degrees[stage]
+        widths[stage], first_rows[stage] = width, rows
+        rows += width
+        total += width // degrees[0] * (counts[stage] - counts[stage + 1])
+    ids, notes = np.empty((total, 3), np.int32), np.empty((total, 4), np.float32)
+
+    pending, made = [(root, root_costs, np.int64(0), branch)], 0
+    while pending:
+        regions, costs, stage, node = pending.pop()
+        own = slice(made, made + counts[stage] - counts[stage + 1])
+        merged = merge_greedily(
+            regions,
+            weights[first_rows[stage] + node],
+            costs,
+            Merges(ids[own], notes[own]),
+            1 / widths[stage],
+        )
+        made = own.stop
+        if counts[stage + 1] > 1:
+            degree = degrees[stage + 1]
+            first = first_rows[stage + 1] + node * degree
+            sibling_costs = pair_costs(merged, weights[first : first + degree])
+            for child in range(degree - 1, -1, -1):
+                pending.append((merged, sibling_costs[child], stage + 1, node * degree + child))
+    return Merges(ids, notes)
+
+
+@kernel
 def merge_greedily(
-    start: Regions, weights: np.ndarray, costs: np.ndarray, keep: int, share: float
-) -> tuple[Regions, Merges]:
-    """Merge the cheapest pair until `keep` regions are left. `costs` is used up."""
+    start: Regions, weights: np.ndarray, costs: np.ndarray, merges: Merges, share: float
+) -> Regions:
+    """Merge the cheapest pair once for each row of `merges`, and fill it in. `costs` is used up."""
     count = len(start.ids)
     sums, boxes, ids = start.sums.copy(), start.boxes.copy(), start.ids.copy()
-    regions = Regions(sums, boxes, ids, start.graph, start.superpixel_count, start.image_area)
+    regions = Regions(
+        sums, boxes, ids, start.graph, start.superpixel_count, start.image_area, start.bin_count
+    )
     areas = sums[:, AREA]
     scored_areas = areas.copy()
     merger = start_merging(start.graph, count, costs)
-    record, notes = np.empty((count - keep, 3), np.int32), np.empty((count - keep, 4), np.float32)
+    record, notes = merges
     terms = np.empty(TERM_COUNT, np.float32)
     earlier_merges = start.superpixel_count - count
     first_new_id = start.superpixel_count + earlier_merges
 
-    for step in range(count - keep):
+    for step in range(len(record)):
         pair, kept, absorbed = cheapest_pair(merger, areas)
         record[step, FIRST_CHILD], record[step, SECOND_CHILD] = ids[kept], ids[absorbed]
         record[step, PARENT] = ids[kept] = first_new_id + step
@@ -133,9 +172,9 @@ def merge_greedily(
             if outgrown or merger.changed[border]:
                 length, strength = merger.borders[border, LENGTH], merger.borders[border, STRENGTH]
                 write_terms(regions, kept, neighbour, length, strength, terms)
-                set_cost(merger, border, merge_cost(terms, weights))
+                set_cost(merger, border, merge_cost(regions, terms, weights))
 
-    return _survivors(regions, merger.absorbed_by), Merges(record, notes)
+    return _survivors(regions, merger.absorbed_by)
 
 
 @inlined
@@ -154,4 +193,6 @@ def _survivors(regions: Regions, absorbed_by: np.ndarray) -> Regions:
         put_box(boxes, index, row_box(regions.boxes, root))
         ids[index] = regions.ids[root]
     graph = contract(regions.graph, group, len(roots))
-    return Regions(sums, boxes, ids, graph, regions.superpixel_count, regions.image_area)
+    return Regions(
+        sums, boxes, ids, graph, regions.superpixel_count, regions.image_area, regions.bin_count
+    )

@@ -115,7 +115,9 @@ def _blaming(device: str) -> Iterator[None]:
     except Exception as error:  # onnxruntime's errors share no narrower base.
         if not is_cpu(device):
             raise InputError(f"the device {device!r} cannot run the network: {error}") from error
-        raise GraphError(f"its graph is damaged, or too new for this onnxruntime: {error}") from error
+        raise GraphError(
+            f"its graph is damaged, or too new for this onnxruntime: {error}"
+        ) from error
 
 
 def _start(graph: bytes, threads: int, device: str) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hise_ros.settings.declaring import Group, setting
 
-PRESETS = ("default", "fast", "paper")
+PRESETS = ("default", "fast", "accurate", "paper")
 MAX_PROPOSALS = 100_000
 MAX_AUTOMATIC_THREADS = 4
 

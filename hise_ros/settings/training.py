@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
+from hise_ros.errors import InputError
 from hise_ros.settings.declaring import Group, setting
 
 
@@ -14,4 +16,15 @@ class Training(Group):
     steps: int = setting(
         0, "Network steps of 8 views; 0 takes 500, or 13000 from scratch", (0, 10**7)
     )
+    context_steps: int = setting(
+        0, "The same for the accurate preset's network; 0 takes a third of steps", (0, 10**7)
+    )
+    shares: tuple[float, ...] = setting(
+        (), "How often each source is drawn; without them, small sources get more than their part"
+    )
     views: int = setting(1200, "Views that each preset's ranker learns from", (2, 10**5))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(0 < share < math.inf for share in self.shares):
+            raise InputError(f"shares must be positive, not {list(self.shares)}")

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+from itertools import zip_longest
+
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, interpolate, max_pool2d
+from torch.nn.functional import conv2d, interpolate, max_pool2d, pixel_shuffle
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from hise_ros.vision.cues import CUE_CHANNELS
@@ -15,8 +19,9 @@ ENCODER_REPOSITORY = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 SIXTEENTH_BLOCKS = ((5, 5, 192), (0, 3, 192), (0, 3, 192), (0, 3, 192), (0, 3, 192), (3, 0, 384))
 DEEPEST_BLOCKS = ((3, 3, 576), (5, 5, 512), (0, 5, 512), (0, 5, 384), (0, 3, 512), (0, 3, 512))
 # ImageNet's mean and deviation, in 8-bit levels, which the encoder was trained with.
-COLOR_MEAN = (123.7, 116.3, 103.5)
-COLOR_SPREAD = 57.6
+COLOR_MEAN, COLOR_SPREAD = 114.0, 57.6
+# 8-bit convolutions are three times faster on a multiple of four channels, so one is a dummy.
+COLOR_CHANNELS = 4
 
 
 class Layer(nn.Module):
@@ -53,6 +58,17 @@ class Layer(nn.Module):
         if isinstance(self.bn, nn.BatchNorm2d):
             self.conv, self.bn = fuse_conv_bn_eval(self.conv.eval(), self.bn.eval()), nn.Identity()
 
+    @torch.no_grad()
+    def unfold(self, x: Tensor) -> None:
+        """Take the normalisation out of the weights again, with no change to the output for `x`."""
+        conv, output = self.conv, self.conv(x)
+        self.bn = norm = nn.BatchNorm2d(conv.out_channels)
+        norm.weight.copy_(output.std(dim=(0, 2, 3)))
+        norm.bias.copy_(output.mean(dim=(0, 2, 3)))
+        # Filters of one length learn at one pace.
+        conv.weight /= conv.weight.square().sum(dim=(1, 2, 3), keepdim=True).sqrt() + 1e-8
+        conv.bias = None
+
 
 class Bottleneck(nn.Sequential):
     """The universal inverted bottleneck. Its parts are named as in the published weights."""
@@ -78,6 +94,18 @@ def _stage(inputs: int, outputs: int, blocks: tuple[tuple[int, int, int], ...]) 
     return nn.Sequential(Bottleneck(inputs, outputs, *blocks[0], stride=2), *rest)
 
 
+class Residual(nn.Sequential):
+    """Two convolutions that start by adding nothing, so that a trained network can grow them."""
+
+    def __init__(self, width: int) -> None:
+        last = Layer(width, width, 3, active=False)
+        nn.init.constant_(last.bn.weight, 0.01)
+        super().__init__(Layer(width, width, 3), last)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
+
+
 class Rise(nn.Module):
     """One decoder step: double the size, add the encoder's features and mix."""
 
@@ -87,23 +115,38 @@ class Rise(nn.Module):
         self.skipped = nn.Conv2d(skipped, width, 1)
         self.mix = nn.Sequential(*mix)
 
-    def forward(self, coarse: Tensor, skipped: Tensor) -> Tensor:
+    def forward(self, coarse: Tensor, skipped: Tensor, extra: Tensor | None) -> Tensor:
         joined = self.skipped(skipped) + interpolate(self.coarse(coarse), scale_factor=2.0)
-        return self.mix(joined.relu_())
+        return self.mix((joined if extra is None else joined + extra).relu_())
+
+
+class Context(nn.Module):
+    """A larger encoder's features, as additions to two decoder steps that start at zero."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.read = nn.Sequential(Layer(channels, 192), Layer(192, 192, 3))
+        self.sixteenth, self.eighth = nn.Conv2d(192, 128, 1), nn.Conv2d(192, 4 * 64, 1)
+        for parameter in (*self.sixteenth.parameters(), *self.eighth.parameters()):
+            nn.init.zeros_(parameter)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        read = self.read(features.permute(0, 3, 1, 2))
+        return self.sixteenth(read), pixel_shuffle(self.eighth(read), 2)
 
 
 class CueNetwork(nn.Module):
-    """uint8 colour (B, H, W, 3) and geometry (B, 6, H/2, W/2) to edge logits and cues.
+    """uint8 colour (B, H, W, 4) and geometry (B, 8, H/2, W/2) to edge logits and cues.
 
     Edges are (B, 1, H/2, W/2). Cues are (B, 16, H/4, W/4), laid out as `vision.cues` says.
+    With `context_channels` it also reads a larger encoder's features, (B, H/16, W/16, channels).
     """
 
-    color_mean: Tensor
-
-    def __init__(self) -> None:
+    def __init__(self, context_channels: int = 0) -> None:
         super().__init__()
-        self.register_buffer("color_mean", torch.tensor(COLOR_MEAN).view(1, 3, 1, 1))
-        self.stem = Layer(3, 32, 3, stride=2, active=False)
+        self.context_channels = context_channels
+        self.context = Context(context_channels) if context_channels else None
+        self.stem = Layer(COLOR_CHANNELS, 32, 3, stride=2, active=False)
         self.geometry = nn.Conv2d(GEOMETRY_CHANNELS, 32, 3, padding=1, bias=False)
         self.blocks = nn.ModuleList(
             [
@@ -115,8 +158,8 @@ class CueNetwork(nn.Module):
         )
         self.rises = nn.ModuleList(
             [
-                Rise(128, 96, 128, Layer(128, 128, 3), Layer(128, 128, 3)),
-                Rise(128, 64, 64, Layer(64, 64, 3), Layer(64, 64, 3)),
+                Rise(128, 96, 128, Layer(128, 128, 3), Layer(128, 128, 3), Residual(128)),
+                Rise(128, 64, 64, Layer(64, 64, 3), Layer(64, 64, 3), Residual(64)),
                 Rise(64, 32, 48, Layer(48, 48, 3)),
                 Rise(48, 32, 16, Layer(16, 16, 3)),
             ]
@@ -124,38 +167,69 @@ class CueNetwork(nn.Module):
         self.cues = nn.Conv2d(48, CUE_CHANNELS, 1)
         self.edges = nn.Conv2d(16, 1, 1)
 
-    def forward(self, color: Tensor, geometry: Tensor) -> tuple[Tensor, Tensor]:
-        color = (color.permute(0, 3, 1, 2).float() - self.color_mean) * (1 / COLOR_SPREAD)
+    def forward(
+        self, color: Tensor, geometry: Tensor, context: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        color = ((color.float() - COLOR_MEAN) * (1 / COLOR_SPREAD)).permute(0, 3, 1, 2)
         features = [(self.stem(color) + self.geometry(geometry)).relu_()]
         for stage in self.blocks:
             features.append(stage(features[-1]))
         decoded = [features.pop()]
-        for rise in self.rises:
-            decoded.append(rise(decoded[-1], features.pop()))
+        added = self.context(context) if self.context else ()
+        for rise, extra in zip_longest(self.rises, added):
+            decoded.append(rise(decoded[-1], features.pop(), extra))
         if decoded[-1].requires_grad:
             # A one-channel head hands back a planar gradient, which halves the training speed.
             decoded[-1].register_hook(lambda grad: grad.to(memory_format=torch.channels_last))
         return self.edges(decoded[-1]), self.cues(decoded[-2])
 
+    @property
+    def layers(self) -> list[Layer]:
+        return [module for module in self.modules() if isinstance(module, Layer)]
+
     def fold(self) -> CueNetwork:
         """Drop batch normalisation, as in a model file."""
-        for layer in [module for module in self.modules() if isinstance(module, Layer)]:
+        for layer in self.layers:
             layer.fold()
         return self
 
+    @torch.no_grad()
+    def unfold(self, *inputs: Tensor) -> CueNetwork:
+        """Bring batch normalisation back, which long training needs, fitted to these views."""
+        hooks = [
+            layer.register_forward_pre_hook(lambda each, given: each.unfold(*given))
+            for layer in self.layers
+            if isinstance(layer.bn, nn.Identity) and layer.conv.weight.requires_grad
+        ]
+        self.train()(*inputs)
+        for hook in hooks:
+            hook.remove()
+        return self
 
-def with_pretrained_encoder() -> CueNetwork:
-    """A new network whose encoder has its ImageNet weights, from the Hugging Face hub."""
+    @torch.no_grad()
+    def adopt(self, weights: Mapping[str, Tensor]) -> CueNetwork:
+        """Take the weights that have a place here. Input channels that they lack start at zero."""
+        for name, own in self.state_dict().items():
+            if (given := weights.get(name)) is not None:
+                own.zero_()[tuple(map(slice, given.shape))] = given
+        return self
+
+
+def published_weights(repository: str) -> dict[str, Tensor]:
+    """A model's weights from the Hugging Face hub."""
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
 
-    published = load_file(hf_hub_download(ENCODER_REPOSITORY, "model.safetensors"))
-    network = CueNetwork()
-    weights = network.state_dict()
-    for name, value in published.items():
-        name = name.replace("conv_stem", "stem.conv").replace(".bn1.", ".bn.")
-        name = name.replace("bn1.", "stem.bn.")
-        if name in weights:
-            weights[name] = value
-    network.load_state_dict(weights)
-    return network
+    return load_file(hf_hub_download(repository, "model.safetensors"))
+
+
+def with_pretrained_encoder() -> CueNetwork:
+    """A new network whose encoder has its ImageNet weights."""
+    published = published_weights(ENCODER_REPOSITORY)
+    renamed = {
+        re.sub(r"^bn1", "stem.bn", name)
+        .replace("conv_stem", "stem.conv")
+        .replace(".bn1.", ".bn."): value
+        for name, value in published.items()
+    }
+    return CueNetwork().adopt(renamed)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.transform import Rotation
 
 from hise_ros.vision.frame import Camera, Frame
 from hise_ros.vision.geometry import clean_depth, pixel_rays
@@ -14,13 +16,18 @@ from hise_ros.vision.truth import Kind, Truth
 
 Example = tuple[Frame, Truth]
 
+# Frames are turned upright to the nearest right angle before the network, though not without fail.
+SLANTED_SHARE, TURNED_SHARE = 0.15, 0.06
+
 
 def reframe(example: Example, size: tuple[int, int], zoom: float, rng: Generator) -> Example:
     """Turn, tilt, mirror and zoom the camera. Zoom 1 fits the whole frame into `size`."""
     frame, truth = example
     camera = frame.camera or Camera(frame.width, frame.width, frame.width / 2, frame.height / 2)
     angles = rng.normal(0, (8, 4, 4)) if rng.random() < 0.5 else np.zeros(3)
-    rotation = cv2.Rodrigues(np.radians(angles))[0]
+    roll = rng.uniform(-45, 45) * (rng.random() < SLANTED_SHARE)
+    roll += 90 * rng.integers(1, 4) * (rng.random() < TURNED_SHARE)
+    rotation = Rotation.from_euler("xyz", angles + np.array([0, 0, roll]), degrees=True).as_matrix()
     if rng.random() < 0.5:
         rotation = np.diag([-1.0, 1, 1]) @ rotation
     scale = zoom * np.sqrt(size[0] * size[1] / (frame.width * frame.height))
@@ -45,7 +52,7 @@ def reframe(example: Example, size: tuple[int, int], zoom: float, rng: Generator
         depth = warp(clean_depth(frame.depth) * (along[0] * x + along[1] * y + along[2]))
     instances = warp(truth.instances.astype(np.uint16, copy=False))
     color = warp(frame.color, cv2.INTER_LINEAR)
-    return Frame(color, depth, moved), Truth(instances, truth.class_names)
+    return Frame(color, depth, moved), replace(truth, instances=instances)
 
 
 def relight(color: np.ndarray, rng: Generator) -> np.ndarray:
@@ -55,9 +62,35 @@ def relight(color: np.ndarray, rng: Generator) -> np.ndarray:
     if rng.random() < 0.15:
         mixing = mixing[rng.permutation(3)]
     gains = np.exp(rng.normal(-0.07, 0.18) + rng.normal(0, 0.06, (3, 1)))
+    if rng.random() < 0.1:  # Automatic exposure burns out pale things in a dark bin.
+        gains *= rng.uniform(1.2, 1.8)
     curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2))
     color = cv2.LUT(cv2.transform(color, gains * mixing), curve.round().astype(np.uint8))
     return cv2.GaussianBlur(color, (5, 5), rng.uniform(0.4, 1.2)) if rng.random() < 0.15 else color
+
+
+def add_camera_faults(color: np.ndarray, rng: Generator) -> np.ndarray:
+    """Add a projector's dots, glare, sharpening and noise, each to some frames."""
+    shape = color.shape[:2]
+    if rng.random() < 0.06:
+        dots = (rng.random(shape, np.float32) < rng.uniform(0.004, 0.03)).astype(np.float32)
+        width = rng.uniform(0.5, 1.3)
+        dots = cv2.GaussianBlur(dots, (7, 7), width) * rng.uniform(150, 700) * width**2
+        if rng.random() < 0.5:  # An infrared image in place of colour
+            color = cv2.cvtColor(cv2.cvtColor(color, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        color = _brightened(color, dots)
+    if rng.random() < 0.15:
+        color = _brightened(color, np.maximum(_smooth_noise(shape, 9, rng) - 0.8, 0) * 150)
+    if rng.random() < 0.2:
+        gain = rng.uniform(0.4, 1.5)
+        color = cv2.addWeighted(color, 1 + gain, cv2.GaussianBlur(color, (5, 5), 1.2), -gain, 0)
+    if rng.random() < 0.15:
+        color = _brightened(color, _smooth_noise(shape, 250, rng) * rng.uniform(2, 9))
+    return color
+
+
+def _brightened(color: np.ndarray, light: np.ndarray) -> np.ndarray:
+    return cv2.add(color, cv2.merge([light.astype(np.float32)] * 3), dtype=cv2.CV_8U)
 
 
 def punch_holes(depth: np.ndarray, rng: Generator) -> np.ndarray:
@@ -124,7 +157,7 @@ def add_clutter(example: Example, donors: Sequence[Example], count: int, rng: Ge
         color[window] = cv2.blendLinear(relight(piece_color, rng), color[window], blend, 1 - blend)
         depth[window][shown] = piece_depth[shown]
         instances[window][shown] = max(instances.max(), *truth.class_names, 0) + 1
-    return Frame(color, depth, frame.camera), Truth(instances, truth.class_names)
+    return Frame(color, depth, frame.camera), replace(truth, instances=instances)
 
 
 def _cut_out(
@@ -133,7 +166,11 @@ def _cut_out(
     """Colour, depth and mask of one of the donor's objects, with its foot at `distance`."""
     frame, truth = donor
     ids, boxes = truth.boxes()
-    things = [index for index, instance in enumerate(ids) if truth.kind(instance) is Kind.THING]
+    things = [
+        index
+        for index, instance in enumerate(ids)
+        if truth.kind(instance) is Kind.THING and instance not in truth.merged
+    ]
     if frame.depth is None or not things:
         return None
     chosen = rng.choice(things)
@@ -167,13 +204,13 @@ def random_view(
     example = examples[index]
     # A frame with few objects has the most room for more.
     sparse = len(example[1].boxes()[0]) < 8
-    if rng.random() < (0.7 if sparse else 0.15):
+    if rng.random() < (0.6 if sparse else 0.05):
         example = add_clutter(example, examples, int(rng.integers(3, 22)), rng)
     frame, truth = reframe(example, size, zoom, rng)
     depth = None
-    if frame.depth is not None and rng.random() > 0.12:
+    if frame.depth is not None and rng.random() > 0.1:
         depth = degrade_depth(frame.depth, rng)
-    return Frame(relight(frame.color, rng), depth, frame.camera), truth
+    return Frame(add_camera_faults(relight(frame.color, rng), rng), depth, frame.camera), truth
 
 
 def _smooth_noise(shape: tuple[int, ...], cells: int, rng: Generator) -> np.ndarray:

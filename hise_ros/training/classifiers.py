@@ -12,9 +12,9 @@ from tqdm import tqdm
 
 from hise_ros.hise.features import (
     AREA,
+    BINS,
     FEATURE_SETS,
     FEATURES,
-    SUM_COLUMNS,
     Regions,
     features_from_terms,
     pair_costs,
@@ -23,7 +23,7 @@ from hise_ros.hise.features import (
 )
 from hise_ros.hise.recipe import Recipe
 from hise_ros.hise.scene import Scene
-from hise_ros.hise.tree import MergeTree, merge_greedily, regions_to_keep
+from hise_ros.hise.tree import Merges, MergeTree, merge_greedily, regions_to_keep
 from hise_ros.training.targets import close_gaps
 from hise_ros.vision.frame import resize_nearest
 from hise_ros.vision.graph import overlap_table
@@ -43,9 +43,10 @@ Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 def labelled_root(scene: Scene, truth: Truth) -> Regions:
     """The scene's superpixels with one more column for each instance: the area that it covers."""
-    labels = scene.superpixels.labels
+    labels = scene.evidence.superpixels.labels
     instances = resize_nearest(close_gaps(truth.instances), labels.shape[1], labels.shape[0])
-    overlaps = overlap_table(labels, len(scene.superpixels), instances)[:, 1:]
+    instances[np.isin(instances, [*truth.merged])] = 0
+    overlaps = overlap_table(labels, len(scene.evidence.superpixels), instances)[:, 1:]
     return scene.root._replace(sums=np.hstack([scene.root.sums, overlaps.astype(np.float32)]))
 
 
@@ -74,7 +75,8 @@ def fit_tree(roots: Sequence[Regions], recipe: Recipe, rng: Generator) -> MergeT
 
 def _merged(regions: Regions, weights: np.ndarray, recipe: Recipe, stage: int) -> Regions:
     keep = regions_to_keep(len(regions.ids), recipe.pace, stage, recipe.degrees)
-    return merge_greedily(regions, weights, pair_costs(regions, weights[None])[0], keep, 1.0)[0]
+    costs, merges = pair_costs(regions, weights[None])[0], Merges.blank(len(regions.ids) - keep)
+    return merge_greedily(regions, weights, costs, merges, 1.0)
 
 
 def _pairs(
@@ -84,7 +86,7 @@ def _pairs(
     rows, labels = [], []
     for regions in frames:
         pairs = regions.graph.pairs
-        shares = regions.sums[:, SUM_COLUMNS:] / regions.sums[:, AREA, None]
+        shares = regions.sums[:, BINS + regions.bin_count :] / regions.sums[:, AREA, None]
         usable = np.flatnonzero(shares.sum(axis=1)[pairs].max(axis=1) > 0.5)
         chosen = rng.permutation(usable)[: PAIRS_PER_NODE // len(frames) + 1]
         rows.append(features_from_terms(pair_terms(regions, chosen)))

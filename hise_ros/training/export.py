@@ -11,14 +11,16 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 
-from hise_ros.training.architecture import CueNetwork
+from hise_ros.errors import InputError
+from hise_ros.hise.appraisal import FEATURE_COUNT
+from hise_ros.training.architecture import COLOR_CHANNELS, CueNetwork
 from hise_ros.training.ranker import Ranker
 from hise_ros.vision.grid import GEOMETRY_CHANNELS
 
 HALF_SUFFIX = ":half"
 
 
-def _export(
+def to_onnx(
     module: torch.nn.Module,
     example: dict[str, torch.Tensor],
     free_axes: dict[str, list[int]],
@@ -27,8 +29,9 @@ def _export(
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
+        # The newer exporter cannot write opset 13, and Humble's onnxruntime reads no later than 17.
         torch.onnx.export(
-            module,
+            module.eval(),
             tuple(example.values()),
             buffer,  # type: ignore[arg-type]
             input_names=list(example),
@@ -45,40 +48,57 @@ def _export(
 def ranker_to_onnx(ranker: Ranker) -> bytes:
     example = {"features": torch.zeros(len(ranker.mean), 2), "anchors": torch.zeros(3, 4, 2)}
     outputs = ["boxes", "merits", "mask_scores"]
-    return _export(ranker.eval(), example, {"features": [1], "anchors": [2]}, outputs)
+    return to_onnx(ranker, example, {"features": [1], "anchors": [2]}, outputs)
 
 
 def network_to_onnx(network: CueNetwork) -> bytes:
-    """The network for any input size, with its weights stored at half precision."""
+    """The network for any input size."""
     example = {
-        "color": torch.zeros(1, 64, 64, 3, dtype=torch.uint8),
+        "color": torch.zeros(1, 64, 64, COLOR_CHANNELS, dtype=torch.uint8),
         "geometry": torch.zeros(1, GEOMETRY_CHANNELS, 32, 32),
     }
-    folded = copy.deepcopy(network).eval().fold()
-    model = onnx.load_from_string(
-        _export(folded, example, {"color": [1, 2], "geometry": [2, 3]}, ["edges", "cues"])
-    )
-    for weight in model.graph.initializer:
-        name, stored = weight.name, weight.name + HALF_SUFFIX
-        half = numpy_helper.to_array(weight).astype(np.float16)
-        weight.CopyFrom(numpy_helper.from_array(half, stored))
-        model.graph.node.insert(
-            0, helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)
+    free_axes = {"color": [1, 2], "geometry": [2, 3]}
+    if network.context:
+        example["context"], free_axes["context"] = (
+            torch.zeros(1, 4, 4, network.context_channels),
+            [1, 2],
         )
+    return to_onnx(copy.deepcopy(network).fold(), example, free_axes, ["edges", "cues"])
+
+
+def halved(graph: bytes) -> bytes:
+    """The graph with its float matrices and filters stored at half precision."""
+    model = onnx.load_from_string(graph)
+    for weight in model.graph.initializer:
+        if weight.data_type == onnx.TensorProto.FLOAT and len(weight.dims) > 1:
+            name, stored = weight.name, weight.name + HALF_SUFFIX
+            half = numpy_helper.to_array(weight).astype(np.float16)
+            weight.CopyFrom(numpy_helper.from_array(half, stored))
+            model.graph.node.insert(
+                0, helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)
+            )
     return model.SerializeToString()
 
 
-def network_from_onnx(network: bytes) -> CueNetwork:
-    """The trainable network that `network_to_onnx` stored."""
-    restored = CueNetwork().fold()
-    restored.load_state_dict(_weights(network))
-    return restored
+def network_from_onnx(network: bytes, context_channels: int = 0) -> CueNetwork:
+    """A trainable network with the weights that `network_to_onnx` stored. What it lacks is new."""
+    weights = _weights(network)
+    if "stem.conv.weight" not in weights:
+        raise InputError("the model to start from is damaged: its network is not a cue network")
+    return CueNetwork(context_channels).fold().adopt(weights)
 
 
-def ranker_from_onnx(ranker: bytes) -> Ranker:
+def ranker_from_onnx(ranker: bytes) -> Ranker | None:
+    """None for a ranker of another shape, as format 1 has, which is fitted anew."""
     weights = _weights(ranker)
-    restored = Ranker(weights["mean"], weights["scale"])
-    restored.load_state_dict(weights)
+    restored = Ranker(torch.zeros(FEATURE_COUNT), torch.ones(FEATURE_COUNT))
+    shapes = (
+        {name: each.shape for name, each in held.items()}
+        for held in (weights, restored.state_dict())
+    )
+    if not next(shapes).items() >= next(shapes).items():
+        return None
+    restored.load_state_dict(weights, strict=False)
     return restored
 
 

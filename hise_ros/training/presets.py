@@ -23,8 +23,9 @@ from hise_ros.training.classifiers import fit_tree, labelled_root
 from hise_ros.training.export import ranker_from_onnx, ranker_to_onnx
 from hise_ros.training.ranker import Lessons, fit_ranker, lessons
 from hise_ros.training.views import Views
-from hise_ros.vision.cues import CueDetector
+from hise_ros.vision.detector import CueDetector
 from hise_ros.vision.frame import Frame
+from hise_ros.vision.grid import make_grid
 
 TREE_VIEWS = 100
 RANKER_STEPS_PER_VIEW = 4
@@ -40,10 +41,12 @@ def fit_preset(
 ) -> Preset:
     """`base` holds the network and codebooks. The ranker starts from an `earlier` one."""
     rng, threads = np.random.default_rng(settings.seed), Method().thread_count
-    detector, workers = CueDetector(base.network, threads), start_workers(threads)
+    detector = CueDetector(base.networks, threads, context_pixels=recipe.context_pixels)
+    workers = start_workers(threads)
 
     def scene(frame: Frame) -> Scene:
-        return analyse(frame, recipe, detector, base.codebooks, workers, Stopwatch())
+        grid = make_grid(frame, recipe.pixels)
+        return analyse(grid, detector(grid), recipe, base.codebooks, workers, Stopwatch())
 
     def draw(count: int, purpose: str) -> Iterable[Example]:
         return tqdm(views.draw(count, rng), f"{name}: views for the {purpose}", count)
@@ -53,7 +56,7 @@ def fit_preset(
 
     def study(example: Example) -> Lessons:
         seen = scene(example[0])
-        pool = gather(tree.merge(seen.root, workers.map), seen.superpixels.areas)
+        pool = gather(tree.merge(seen.root, workers.map), seen.evidence.superpixels.areas)
         return lessons(seen, pool, example[1], rng)
 
     ranker = b""
@@ -66,7 +69,7 @@ def fit_preset(
 
     preset = Preset(recipe, tree, ranker, UNCALIBRATED)
     proposer = Proposer("default", replace(base, presets={"default": preset}))
-    held = tqdm(views.for_calibration(), f"{name}: scores")
+    held = tqdm(views.for_calibration(settings.views), f"{name}: scores")
     return replace(
         preset, calibration=fit_calibration((proposer(frame), truth) for frame, truth in held)
     )

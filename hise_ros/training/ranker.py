@@ -35,6 +35,7 @@ MIN_MATCH = 0.3
 CLOSENESS_POWER = 8
 # Most of a pool matches nothing. Only this share of such regions is kept, with more weight.
 MISS_SHARE = 0.2
+MAX_UNKNOWN = 0.5
 
 
 class Lessons(NamedTuple):
@@ -87,12 +88,18 @@ class Ranker(nn.Module):
 
 
 def lessons(scene: Scene, pool: Pool, truth: Truth, rng: Generator) -> Lessons:
-    """Match each region to an object by box and by mask. Walls, floors and ceilings are misses."""
+    """Match each region to an object by box and by mask. Walls, floors and ceilings are misses.
+
+    A region that matches nothing and lies on unlabelled pixels, or in a merged instance, may
+    well be an object, and teaches nothing.
+    """
     appraisal = appraise(scene, pool, superpixel_totals(scene), slice(None))
-    labels, (height, width) = scene.superpixels.labels, truth.instances.shape
+    labels, (height, width) = scene.evidence.superpixels.labels, truth.instances.shape
     ids, boxes = truth.boxes(objects_only=True)
+    single = ~np.isin(ids, [*truth.merged])
+    ids, boxes = ids[single], boxes[single]
     shared = overlap_table(
-        resize_nearest(labels, width, height), len(scene.superpixels), truth.instances
+        resize_nearest(labels, width, height), len(scene.evidence.superpixels), truth.instances
     )
     pooled = merged_sums(shared.astype(np.float32), pool.children)
     mask_ious = overlap_ious(pooled, shared.sum(axis=0))[:, ids]
@@ -104,7 +111,9 @@ def lessons(scene: Scene, pool: Pool, truth: Truth, rng: Generator) -> Lessons:
     nearest, matched = matches.argmax(axis=1), matches.max(axis=1) > MIN_MATCH
     # A large object draws many regions, yet counts once in recall.
     rivals = np.bincount(nearest[matched], minlength=len(boxes))[nearest]
-    kept = matched | (rng.random(len(matched)) < MISS_SHARE)
+    unknown = pooled[:, [0, *(each for each in truth.merged if each < pooled.shape[1])]].sum(axis=1)
+    known = matched | (unknown < MAX_UNKNOWN * pooled.sum(axis=1))
+    kept = known & (matched | (rng.random(len(matched)) < MISS_SHARE))
     columns = (
         appraisal.features.T,
         appraisal.anchors.transpose(2, 0, 1),

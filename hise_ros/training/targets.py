@@ -16,12 +16,14 @@ AREA_POWER = 0.3
 STRUCTURE_SHARE = 0.5
 # Unlabelled cells teach only one thing: that they are not part of the instances around them.
 UNLABELLED_SHARE = 0.5
+# A view weighs more the more instances it has, up to this many.
+CROWD = 30
 
 
 def targets(truth: Truth, rng: Generator) -> dict[str, np.ndarray]:
     """Everything that the losses read."""
     instances = close_gaps(truth.instances)
-    edge, edge_weight = edge_targets(instances)
+    edge, edge_weight = edge_targets(instances, truth.merged)
     return {"edge": edge, "edge_weight": edge_weight, **cue_targets(truth, instances, rng)}
 
 
@@ -32,15 +34,20 @@ def close_gaps(instances: np.ndarray) -> np.ndarray:
     return fill_from_nearest(instances, labelled) * closed
 
 
-def edge_targets(instances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Boundary strength and loss weight at half size. Wide unlabelled areas count little."""
+def edge_targets(instances: np.ndarray, merged: frozenset[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Boundary strength and loss weight at half size.
+
+    What lies inside an unlabelled area or a merged instance is unknown, and has no weight.
+    """
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     boundary = cv2.dilate(instances, cross) != cv2.erode(instances, cross)
     size = instances.shape[1] // 2, instances.shape[0] // 2
-    strength = cv2.GaussianBlur(boundary.astype(np.float32), (3, 3), 0.7)
-    strength = np.minimum(1.4 * cv2.resize(strength, size), 1)
-    near_labels = cv2.dilate((instances[::2, ::2] > 0).view(np.uint8), np.ones((7, 7), np.uint8))
-    return strength, np.maximum(near_labels, np.float32(0.02)) * (1 + 2 * strength)
+    # Any wider, and the two sides of a pen would be one ridge with no basin between them.
+    strength = np.minimum(1.5 * cv2.resize(boundary.astype(np.float32), size), 1)
+    known = ~np.isin(instances[::2, ::2], [0, *merged]) | (strength > 0)
+    return strength, cv2.dilate(known.view(np.uint8), np.ones((5, 5), np.uint8)) * (
+        1 + 2 * strength
+    )
 
 
 def cue_targets(truth: Truth, instances: np.ndarray, rng: Generator) -> dict[str, np.ndarray]:
@@ -62,9 +69,10 @@ def cue_targets(truth: Truth, instances: np.ndarray, rng: Generator) -> dict[str
         "cell": chosen,
         "instance": instance,
         "kind": kinds[instance],
+        "single": (~np.isin(instance, [*truth.merged])).astype(np.float32),
         # In grid pixels, which are half the view's.
         "centre": (centres / 2).astype(np.float32),
         "extent": (np.maximum(extents, 0.5) / 2).astype(np.float32),
         # A view with few instances must not outweigh a full one for each of them.
-        "weight": ((instance > 0) * np.sqrt(len(ids) / 15)).astype(np.float32),
+        "weight": ((instance > 0) * np.sqrt(min(len(ids), CROWD) / 15)).astype(np.float32),
     }

@@ -112,6 +112,19 @@ def region_sums(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarra
     return sums
 
 
+@kernel
+def plane_sums(labels: np.ndarray, count: int, planes: np.ndarray) -> np.ndarray:
+    """`region_sums` for values that come as (C, h, w) or (C, h/2, w/2)."""
+    shift = 0 if planes.shape[1] == len(labels) else 1
+    sums = np.zeros((count, len(planes)), np.float32)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            region = np.uint32(labels[y, x])
+            for channel in range(len(planes)):
+                sums[region, channel] += planes[channel, y >> shift, x >> shift]
+    return sums
+
+
 def overlap_table(labels: np.ndarray, count: int, instances: np.ndarray) -> np.ndarray:
     """How many pixels each region shares with each instance id, int (count, ids + 1)."""
     columns = int(instances.max()) + 1

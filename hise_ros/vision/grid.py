@@ -13,19 +13,22 @@ from hise_ros.vision.frame import Frame, resize_color
 from hise_ros.vision.geometry import depth_at, fill_from_nearest, normal_planes, point_planes
 
 NETWORK_STRIDE = 32
-# The channels of `Grid.geometry_input`. RELIEF is negative where a pixel stands out in front.
-NORMALS, LOG_DEPTH, RELIEF, MEASURED = slice(0, 3), 3, 4, 5
-GEOMETRY_CHANNELS = 6
+# The channels of `Grid.geometry_input`. A relief is negative where a pixel stands out in front.
+NORMALS, LOG_DEPTH, RELIEF, MEASURED, WIDE_RELIEF, WIDEST_RELIEF = slice(0, 3), 3, 4, 5, 6, 7
+GEOMETRY_CHANNELS = 8
+# For each relief: the side of its window, and the share of the depth that gives half its range.
+RELIEF_SCALES = {RELIEF: (5, 0.015), WIDE_RELIEF: (13, 0.01), WIDEST_RELIEF: (41, 0.03)}
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Everything is (h, w) but `detail`, the colour image at (2h, 2w) that the network sees.
+    """Every array is (h, w) but `detail`, the colour image at (2h, 2w) that the network sees.
 
     Holes are filled in `points` and `normals`, both (3, h, w); `measured` says where there were
     none. Without any depth, all three are zero.
     """
 
+    frame: Frame
     detail: np.ndarray
     color: np.ndarray
     points: np.ndarray
@@ -38,14 +41,15 @@ class Grid:
 
     @cached_property
     def geometry_input(self) -> np.ndarray:
-        """The network's view of depth, float32 (6, h, w). It does not depend on the unit."""
+        """The network's view of depth, float32 (8, h, w). It does not depend on the unit."""
         planes = np.zeros((GEOMETRY_CHANNELS, *self.measured.shape), np.float32)
         if self.has_depth:
             log_depth = np.log(self.points[2])
             planes[NORMALS] = self.normals
             planes[LOG_DEPTH] = np.clip(log_depth - log_depth.mean(), -2, 2)
-            relief = log_depth - cv2.blur(log_depth, (5, 5))
-            planes[RELIEF] = 2 * relief / (np.abs(relief) + np.float32(0.015))
+            for channel, (side, half) in RELIEF_SCALES.items():
+                relief = log_depth - cv2.blur(log_depth, (side, side))
+                planes[channel] = 2 * relief / (np.abs(relief) + np.float32(half))
             planes[MEASURED] = self.measured
         return planes
 
@@ -68,6 +72,6 @@ def make_grid(frame: Frame, pixels: int) -> Grid:
         measured = depth > 0
         depth = fill_from_nearest(depth, measured)
         points, normals = point_planes(depth, camera), normal_planes(depth, camera)
-        return Grid(detail, color, points, normals, measured)
+        return Grid(frame, detail, color, points, normals, measured)
     nothing = np.zeros((3, height, width), np.float32)
-    return Grid(detail, color, nothing, nothing, np.zeros((height, width), bool))
+    return Grid(frame, detail, color, nothing, nothing, np.zeros((height, width), bool))

@@ -9,7 +9,7 @@ import numpy as np
 
 from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision.frame import resize_nearest
-from hise_ros.vision.graph import LENGTH, STRENGTH, Graph, adjacency, region_boxes
+from hise_ros.vision.graph import LENGTH, STRENGTH, Graph, adjacency, plane_sums, region_boxes
 from hise_ros.vision.merging import (
     GONE,
     cheapest_pair,
@@ -44,8 +44,9 @@ def describe(labels: np.ndarray, edges: np.ndarray, frame_size: tuple[int, int])
     if frame_size[0] < width or frame_size[1] < height:
         visible = resize_nearest(labels, min(frame_size[0], width), min(frame_size[1], height))
         labels = resize_nearest(visible, width, height)
-        labels = np.unique(labels, return_inverse=True)[1].reshape(height, width).astype(np.int32)
     areas = np.bincount(labels.ravel()).astype(np.float32)
+    if not areas.all():
+        labels, areas = (np.cumsum(areas > 0, dtype=np.int32) - 1).take(labels), areas[areas > 0]
     return Superpixels(
         labels, adjacency(labels, len(areas), edges), areas, region_boxes(labels, len(areas))
     )
@@ -62,18 +63,26 @@ def color_gradient(color: np.ndarray) -> np.ndarray:
 
 
 def watershed_superpixels(
-    edges: np.ndarray, color: np.ndarray, count: int, size_power: float
+    edges: np.ndarray,
+    color: np.ndarray,
+    count: int,
+    size_power: float,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Labels of at most `count` superpixels.
 
     With `size_power` 0 this thresholds the ultrametric contour map. Above 0, small basins go first.
+    `weights`, float32 (h, w) or (h/2, w/2), say how much each pixel adds to its basin's size.
     """
     relief = edges + np.float32(GRADIENT_SHARE) * color_gradient(color)
     basins, bottoms = number_groups(steepest_descent(relief))
-    areas = np.bincount(basins).astype(np.float32)
-    graph = adjacency(basins.reshape(relief.shape), len(bottoms), relief)
-    group = _merge_weak_borders(graph, areas, count, size_power)
-    return group.take(basins).reshape(relief.shape)
+    basins, weights = (
+        basins.reshape(relief.shape),
+        np.ones_like(relief) if weights is None else weights,
+    )
+    areas = plane_sums(basins, len(bottoms), weights[None]).ravel()
+    graph = adjacency(basins, len(bottoms), relief)
+    return _merge_weak_borders(graph, areas, count, float(size_power)).take(basins)
 
 
 @kernel

@@ -21,16 +21,20 @@ class Kind(IntEnum):
 
 STRUCTURE_NAMES = frozenset({"wall", "floor", "ceiling"})
 SUPPORT_NAMES = frozenset(
-    {"table", "desk", "counter", "coffee table", "dining table", "night stand", "tv stand"}
+    {"table", "desk", "counter", "coffee table", "dining table", "night stand", "tv stand", "bin"}
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """instances: int (H, W), where 0 is unlabelled. class_names: by instance id, where known."""
+    """instances: int (H, W), where 0 is unlabelled. class_names: by instance id, where known.
+
+    merged: the instances that are really several touching objects. Scoring counts them as one.
+    """
 
     instances: np.ndarray
     class_names: Mapping[int, str] = field(default_factory=dict)
+    merged: frozenset[int] = frozenset()
 
     def kind(self, instance: int) -> Kind:
         name = self.class_names.get(instance, "").strip().lower().replace("_", " ")
@@ -55,7 +59,8 @@ class Truth:
         numbers = np.zeros(ids.max(initial=0) + 1, np.uint16)
         numbers[ids] = np.arange(1, len(ids) + 1)
         names = {new: self.class_names.get(old, "") for new, old in enumerate(ids, start=1)}
-        return Truth(numbers.take(self.instances), names)
+        merged = frozenset(new for new, old in enumerate(ids, start=1) if old in self.merged)
+        return Truth(numbers.take(self.instances), names, merged)
 
     @cached_property
     def _extents(self) -> np.ndarray:

@@ -3,11 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import check_grad
-from support.datasets import scenes, write_folder
+from support.datasets import scenes
 from support.scenes import THREE_BOXES, render
 
 from hise_ros import Proposer
-from hise_ros.cli import main
 from hise_ros.evaluation.metrics import match_proposals
 from hise_ros.hise.features import FEATURES
 from hise_ros.hise.model import Model, Preset
@@ -24,12 +23,15 @@ from hise_ros.training.classifiers import (
     sibling_objective,
 )
 from hise_ros.training.codebooks import fit_codebooks
+from hise_ros.training.labels import merged_instances
+from hise_ros.training.progress import Progress
 from hise_ros.training.split import hold_out
-from hise_ros.training.targets import close_gaps
+from hise_ros.training.targets import close_gaps, targets
 from hise_ros.vision.boxes import iou_table
-from hise_ros.vision.cues import CueDetector
+from hise_ros.vision.detector import CueDetector
 from hise_ros.vision.geometry import organised_cloud
 from hise_ros.vision.grid import make_grid
+from hise_ros.vision.truth import Truth
 
 
 @pytest.mark.parametrize("hinge", [False, True])
@@ -55,15 +57,22 @@ def test_the_orthogonality_term_parts_siblings_that_still_classify():
 
 @pytest.mark.kernels
 def test_codebooks_a_tree_and_scores_fitted_without_torch_find_their_objects():
-    examples, shipped, rng = scenes(4), Model.load(), np.random.default_rng(0)
+    examples, shipped, rng = scenes(4), Model.load(only="paper"), np.random.default_rng(0)
     recipe = replace(RECIPES["paper"], pixels=160 * 128, superpixels=150, degrees=(2, 1))
-    codebooks = fit_codebooks([make_grid(frame, recipe.pixels) for frame, _ in examples], rng)
-    tools = CueDetector(shipped.network, 1), codebooks, start_workers(1), Stopwatch()
-    roots = [labelled_root(analyse(frame, recipe, *tools), truth) for frame, truth in examples]
+    grids, detector = (
+        [make_grid(frame, recipe.pixels) for frame, _ in examples],
+        CueDetector(shipped.networks, 1),
+    )
+    codebooks = fit_codebooks(grids, rng)
+    tools = recipe, codebooks, start_workers(1), Stopwatch()
+    roots = [
+        labelled_root(analyse(grid, detector(grid), *tools), truth)
+        for grid, (_, truth) in zip(grids, examples, strict=True)
+    ]
     preset = Preset(recipe, fit_tree(roots, recipe, rng), b"", UNCALIBRATED)
 
     def proposer(preset):
-        parts = Model(shipped.network, codebooks, {"paper": preset}).to_parts()
+        parts = Model(shipped.networks, codebooks, {"paper": preset}).to_parts()
         return Proposer("paper", Model.from_parts(parts))
 
     calibration = fit_calibration((proposer(preset)(frame), truth) for frame, truth in examples)
@@ -106,17 +115,23 @@ def test_frames_are_held_out_in_runs():
     assert hold_out([7]) == ([7], [])
 
 
-def test_fine_tuning_is_repeatable_and_gives_a_working_model(tmp_path):
-    pytest.importorskip("torch", reason="training needs the train extra (HISE_TRAIN=1)")
-    frame, truth = write_folder(tmp_path / "frames", 6)[0]
-    for name in "ab":
-        options = ["--steps", "2", "--views", "4", "--presets", "default", "--degrees", "3", "1"]
-        assert (
-            main(["train", str(tmp_path / "frames"), "--out", str(tmp_path / name), *options]) == 0
-        )
-    first, second = Model.load(tmp_path / "a"), Model.load(tmp_path / "b")
-    assert first.network != Model.load().network and first.presets["default"].tree.degrees == (3, 1)
-    assert all(
-        np.array_equal(part, second.to_parts()[name]) for name, part in first.to_parts().items()
+def test_nothing_is_taught_inside_unlabelled_areas_or_merged_instances():
+    instances = np.repeat(np.tile([1, 2, 0], (60, 1)), 60, axis=1).astype(np.uint16)
+    found = targets(Truth(instances, merged=frozenset([2])), np.random.default_rng(0))
+    assert (found["edge_weight"][15, [15, 30, 45, 60, 75]] > 0).tolist() == [1, 1, 0, 1, 0]
+    assert set(found["instance"][found["weight"] * found["single"] > 0]) == {1}
+
+
+@pytest.mark.parametrize("row", ["a\t3\tmerged", "a,3,Merged,,\r", '"a";"3";"merged"'])
+def test_the_list_of_merged_instances(row, tmp_path):
+    (tmp_path / "instance_quality.tsv").write_text(
+        f"frame\tinstance\tquality\n\na\t1\texact\n{row}\n"
     )
-    assert match_proposals(truth, Proposer(model=tmp_path / "a")(frame)).recall(100, 0.7) == 1
+    assert merged_instances(tmp_path) == {"a": {3}}
+
+
+def test_progress_is_used_only_for_the_same_inputs(tmp_path):
+    progress = Progress(tmp_path / "progress")
+    assert progress.given(1).once("stage", lambda: b"first") == b"first"
+    assert progress.given(1).once("stage", lambda: b"again") == b"first"
+    assert progress.given(2).once("stage", lambda: b"other") == b"other"

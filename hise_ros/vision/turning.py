@@ -1,0 +1,61 @@
+"""Turning and mirroring what the network sees, and turning back what it says."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from hise_ros.vision.cues import EXTENT, Cues
+from hise_ros.vision.frame import resize_nearest
+from hise_ros.vision.grid import Grid
+
+THUMBNAIL_SIDE = 32
+
+
+class Turn(NamedTuple):
+    """Quarter turns anticlockwise, and then a mirroring from left to right."""
+
+    quarters: int = 0
+    mirrored: bool = False
+
+    def color(self, image: np.ndarray) -> np.ndarray:
+        """An (H, W, C) image."""
+        if self.quarters:
+            turns = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
+            image = cv2.rotate(image, turns[self.quarters - 1])
+        return cv2.flip(image, 1) if self.mirrored else image
+
+    def geometry(self, planes: np.ndarray) -> np.ndarray:
+        """(C, h, w) planes, of which the first two are a normal's x and y."""
+        if not any(self):
+            return planes
+        planes = np.rot90(planes, self.quarters, (1, 2))
+        planes = (planes[..., ::-1] if self.mirrored else planes).copy()
+        for _ in range(self.quarters):
+            planes[:2] = np.stack([planes[1], -planes[0]])
+        if self.mirrored:
+            planes[0] *= -1
+        return planes
+
+    def undone(self, cues: Cues) -> Cues:
+        if not any(self):
+            return cues
+        edges, maps, sides = cues.edges, cues.maps, [0, 1, 2, 3]
+        if self.mirrored:
+            edges, maps, sides = edges[:, ::-1], maps[..., ::-1], [2, 1, 0, 3]
+        maps = np.rot90(maps, -self.quarters, (1, 2)).copy()
+        maps[EXTENT] = maps[np.roll(sides, self.quarters)]
+        return Cues(np.rot90(edges, -self.quarters).copy(), maps)
+
+
+def thumbnail(grid: Grid) -> np.ndarray:
+    """What the vertical is judged from: geometry and colour, float32 (11, 32, 32).
+
+    It is square, since a camera on its side still sends a wide image.
+    """
+    side = THUMBNAIL_SIDE
+    color = cv2.resize(cv2.pyrDown(cv2.pyrDown(grid.color)), (side, side)).transpose(2, 0, 1)
+    geometry = [resize_nearest(plane, side, side) for plane in grid.geometry_input]
+    return np.vstack([geometry, color * np.float32(1 / 64) - 2])
