@@ -2,7 +2,7 @@
 
 /**/proposal_node:
   ros__parameters:
-    # Speed against recall, or the paper's own setup (default, fast, paper)
+    # Speed against recall, or the paper's own setup (default, fast, accurate, paper)
     preset: "default"
     # A model file from hise train; empty for the shipped one
     model: ""
