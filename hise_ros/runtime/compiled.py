@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import register_jitable
 
 from hise_ros.runtime.kernel_cache import cache_folder
 
@@ -32,6 +33,7 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a step that only kernels call. It may not allocate or return an array.
 
-    In return it counts no references, which would cost more than most such steps do.
+    In return it counts no references, which would cost more than most such steps do. `_nrt` is
+    the switch that `register_jitable` documents for this.
     """
-    return numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)

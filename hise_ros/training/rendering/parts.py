@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hise_ros.data.sources.image_files import IMAGE_SUFFIXES
 from hise_ros.errors import InputError
 from hise_ros.runtime.files import child, reading
 from hise_ros.settings.rendering import METRES_IN
@@ -20,6 +19,7 @@ from hise_ros.training.rendering.painting import Painter
 if TYPE_CHECKING:
     from trimesh import Trimesh
 
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 MESH_SUFFIXES = (".stl", ".obj", ".ply", ".glb")
 MOST_MESHES, MOST_BYTES = 2000, 200 * 2**20
 SHORTEST, LONGEST = 0.005, 0.6  # Metres, along a part's longest side.
@@ -48,7 +48,7 @@ class OwnPart:
 def photo_files(folder: Path) -> list[Path]:
     """Of a frame folder, only the colour images."""
     colour = child(folder, "color")
-    return _files(colour if colour.is_dir() else folder, IMAGE_SUFFIXES)
+    return _files(colour if colour.is_dir() else folder, PHOTO_SUFFIXES)
 
 
 def mesh_files(folder: Path) -> list[Path]:
