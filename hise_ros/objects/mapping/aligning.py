@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
@@ -12,6 +13,7 @@ from hise_ros.objects.mapping.survey import slack_at
 
 # The noise to expect in a pose, in metres and radians, and in a detection's centre.
 POSE_SPREAD, TURN_SPREAD, CENTRE_SPREAD = 0.02, 0.02, 0.008
+CUT_OFF_SPREAD = 0.1
 # A detection may be paired with an entry this many slacks away.
 PAIRING_SLACKS = 4
 ROUNDS = 3
@@ -28,15 +30,20 @@ class Landmarks(NamedTuple):
     centres: np.ndarray
     sides: np.ndarray
     colors: np.ndarray
+    is_cut_off: np.ndarray
 
 
 def remembered_landmarks(entries: np.ndarray) -> Landmarks:
     """The entries as they were last detected, which is how they will look from near there."""
     offsets = np.einsum("nij,nj->ni", entries["rotation"], entries["seen_offset"])
-    return Landmarks(entries["centre"] + offsets, entries["seen_size"], entries["color"])
+    return Landmarks(
+        entries["centre"] + offsets, entries["seen_size"], entries["color"], entries["seen_cut_off"]
+    )
 
 
-def steady_pose(pose: np.ndarray, seen: Landmarks, known: Landmarks) -> tuple[np.ndarray, int]:
+def steady_pose(
+    pose: np.ndarray, seen: Landmarks, known: Landmarks, is_settled: np.ndarray
+) -> tuple[np.ndarray, int]:
     """The pose, nudged to put what is seen onto what is known; and how many then fit."""
     if not (len(seen.centres) and len(known.centres)):
         return pose, 0
@@ -45,8 +52,11 @@ def steady_pose(pose: np.ndarray, seen: Landmarks, known: Landmarks) -> tuple[np
     arms, mismatch = seen.centres - pose[:3, 3], mismatch[rows, nearest]
     slack = slack_at(np.linalg.norm(arms, axis=1))
     paired = apart[rows, nearest] + mismatch < PAIRING_SLACKS * slack
-    if paired.sum() < 2:  # One thing alone may as well have moved itself.
+    # One or two things that are new here may as well be moving themselves.
+    if paired.sum() < 3 and not is_settled[nearest[paired]].any():
         return pose, int(paired.sum())
+    # What the image's edge cuts off seems to move with the camera.
+    mismatch += CUT_OFF_SPREAD * (seen.is_cut_off | known.is_cut_off[nearest])
     gaps, spreads = (
         (known.centres[nearest] - seen.centres)[paired],
         CENTRE_SPREAD + mismatch[paired],
@@ -64,7 +74,7 @@ def steady_pose(pose: np.ndarray, seen: Landmarks, known: Landmarks) -> tuple[np
         step = np.linalg.solve(weighted @ slopes.reshape(-1, 6) + prior, weighted @ gaps.ravel())
         left = np.linalg.norm(gaps - slopes @ step, axis=1)
     steadied = pose.copy()
-    steadied[:3, :3] = Rotation.from_rotvec(step[:3]).as_matrix() @ pose[:3, :3]
+    steadied[:3, :3] = cv2.Rodrigues(step[:3])[0] @ pose[:3, :3]
     steadied[:3, 3] += step[3:]
     return steadied, int((left < 2 * slack[paired]).sum())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,11 +12,12 @@ import numpy as np
 from hise_ros.errors import InputError
 from hise_ros.objects.objects import SUPPORT, Objects
 from hise_ros.runtime.compiled import inlined, kernel
-from hise_ros.vision.frame import Camera, Frame
+from hise_ros.vision.frame import Camera, Frame, resize_nearest
 from hise_ros.vision.geometry import depth_at
 
 # Depth is too coarse beyond this many metres to add an object or to miss one.
 MAX_RANGE = 5.0
+MAX_PIXELS = 320 * 240
 SAMPLES = 128
 MIN_SAMPLES = 8
 # A pixel whose point lies further outside its object's box, per metre of depth, is a stray.
@@ -93,13 +95,15 @@ def glance_at(frame: Frame, objects: Objects) -> Glance:
     detections["size"] = objects.sizes[mapped]
     detections["rotation"] = pose[:3, :3].T @ objects.rotations[mapped]
 
-    size = objects.grid_labels.shape[::-1]
+    height, width = objects.grid_labels.shape
+    shrink = min(math.sqrt(MAX_PIXELS / (width * height)), 1)
+    size = max(int(width * shrink), 1), max(int(height * shrink), 1)
     depth, camera = depth_at(frame, *size)
     numbers = np.concatenate([[0], np.cumsum(mapped) * mapped]).astype(np.uint16)
     planes = [
-        cv2.resize(frame.color, size, interpolation=cv2.INTER_NEAREST_EXACT),
+        cv2.resize(frame.color, size, interpolation=cv2.INTER_LINEAR),
         depth,
-        numbers.take(objects.grid_labels),
+        numbers.take(resize_nearest(objects.grid_labels, *size)),
     ]
     if camera.distortion:
         planes = [

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from hise_ros.errors import InputError
+from hise_ros.objects.mapping.archive import check_arrays, read_arrays
 from hise_ros.objects.mapping.shaping import MAX_AVERAGED
-from hise_ros.objects.mapping.store import MAX_WEIGHT, POINTS, SOLID, Store
+from hise_ros.objects.mapping.store import ENTRY, MAX_WEIGHT, POINTS, SOLID, Store
+from hise_ros.objects.tracking import MAP_IDS
 from hise_ros.runtime.files import creating, reading
 from hise_ros.settings.mapping import MAX_OBJECTS
 
@@ -35,12 +34,13 @@ _COLUMNS = {
     "surrounds": "surround",
     "were_whole": "was_whole",
 }
+# And those with a row for each point, in the order of `Clouds`.
+_POINT_ARRAYS = ("points", "point_colors", "point_weights")
 
 
 @dataclass(frozen=True)
 class SavedMap:
     frame_id: str
-    next_id: int
     arrays: Mapping[str, np.ndarray]
 
     def __len__(self) -> int:
@@ -49,10 +49,12 @@ class SavedMap:
     def restore(self, store: Store) -> None:
         """Fill an empty store."""
         rows, arrays = store.claim(len(self)), self.arrays
-        entries = store.entries
+        entries, store.next_id = store.entries, int(arrays["next_id"])
         for name, field in _COLUMNS.items():
             entries[field] = arrays[name]
+        entries["is_confirmed"] = True
         entries["averaged"] = np.minimum(entries["sightings"], MAX_AVERAGED)
+        entries["face_weights"] = entries["averaged"][:, None, None]
         entries["seen_size"] = np.sort(entries["size"], axis=1)
         entries["seen_time"] = -np.inf
         entries["seen_update"] = np.argsort(np.argsort(entries["last_seen"])) - 2 * MAX_OBJECTS
@@ -61,10 +63,9 @@ class SavedMap:
             column[: len(rows)][used] = arrays[name]
 
 
-_POINT_ARRAYS = ("points", "point_colors", "point_weights")
-
-
-def write_map(path: Path, store: Store, rows: np.ndarray, frame_id: str, next_id: int) -> None:
+def write_map(path: Path, store: Store, rows: np.ndarray, frame_id: str) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and a map is one file")
     solid = store.clouds.weights[rows] >= SOLID
     arrays = {name: store.entries[field][rows] for name, field in _COLUMNS.items()}
     for column, name in zip(store.clouds, _POINT_ARRAYS, strict=True):
@@ -72,12 +73,10 @@ def write_map(path: Path, store: Store, rows: np.ndarray, frame_id: str, next_id
     arrays |= {
         "format_version": np.array(FORMAT_VERSION),
         "frame_id": np.array(frame_id),
-        "next_id": np.array(next_id),
+        "next_id": np.array(store.next_id),
         "point_counts": solid.sum(axis=1),
     }
-    if path.is_dir():
-        raise InputError(f"{path} is a folder, and a map is one file")
-    with creating(path, overwrite=True) as draft, draft.open("wb") as file:
+    with reading(path), creating(path, overwrite=True) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
@@ -92,32 +91,7 @@ def read_map(path: Path) -> SavedMap:
                 f"version {FORMAT_VERSION}: upgrade hise_ros"
             )
         _check(arrays)
-    return SavedMap(str(arrays["frame_id"]), int(arrays["next_id"]), arrays)
-
-
-def read_arrays(file: BinaryIO, max_bytes: int) -> dict[str, np.ndarray]:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > max_bytes:
-                raise InputError(f"it unpacks to more than {max_bytes // 10**6} MB")
-            return {
-                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
-                for name in archive.namelist()
-            }
-    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError) as error:
-        raise InputError(f"it is damaged, or not from hise_ros ({error})") from error
-
-
-def check_arrays(
-    arrays: Mapping[str, np.ndarray], layout: Mapping[str, tuple[str, tuple[int, ...]]]
-) -> None:
-    """`layout` gives each array's allowed kinds of dtype and its shape."""
-    for name, (kinds, shape) in layout.items():
-        array = arrays.get(name)
-        if array is None or array.dtype.kind not in kinds or array.shape != shape:
-            raise InputError(f"it is damaged: {name} is missing, or of the wrong type or shape")
-        if array.dtype.kind == "f" and not np.isfinite(array).all():
-            raise InputError(f"it is damaged: {name} is not finite")
+    return SavedMap(str(arrays["frame_id"]), arrays)
 
 
 def _check(arrays: Mapping[str, np.ndarray]) -> None:
@@ -129,7 +103,7 @@ def _check(arrays: Mapping[str, np.ndarray]) -> None:
     layout = {
         name: (column.dtype.kind, (count, *column.shape[1:]))
         for name, field in _COLUMNS.items()
-        for column in [Store(0).entries[field]]
+        for column in [np.zeros(0, ENTRY)[field]]
     }
     check_arrays(
         arrays,
@@ -145,6 +119,7 @@ def _check(arrays: Mapping[str, np.ndarray]) -> None:
     ids, turns = arrays["ids"], arrays["rotations"]
     sound = {
         "ids": (np.diff(ids, prepend=0) > 0) & (ids < arrays["next_id"]),
+        "next_id": np.array(int(arrays["next_id"]) in MAP_IDS),
         "sightings": arrays["sightings"] > 0,
         "sizes": (arrays["sizes"] > 0) & (arrays["sizes"] < MAX_REACH),
         "rotations": np.abs(turns @ turns.transpose(0, 2, 1) - np.eye(3)) < 1e-3,

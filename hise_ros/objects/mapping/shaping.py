@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from itertools import permutations, product
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from hise_ros.objects.mapping.glance import (
     SAMPLES,
@@ -26,7 +26,13 @@ MIN_SIDE, MIN_SPACING = 0.002, 0.003
 MAX_AVERAGED = 30
 # A new point of a well-known entry must be seen again, once for so many earlier sightings.
 SIGHTINGS_PER_PROOF = 4
+# In slacks: the noise in a face of a detection, and the most that one face alone may slide it.
+FACE_NOISE, MAX_SLIDE = 0.4, 1.5
+# Nearer than this many metres, depth gets no better.
+MIN_NOISE_RANGE = 0.7
 DRIFT_GAIN = 0.3
+# The share of the image, along each edge, in which an object may be running out of it.
+RIM = 0.08
 # One sighting counts as if it were turned by no more than this, in radians.
 MAX_TURN = 0.25
 # x is the longer level side, but a nearly square box must not swing by quarter turns.
@@ -50,6 +56,9 @@ def start_shapes(
     entries, placed = store.entries, placements(detections, pose)
     entries["rotation"][rows], entries["centre"][rows] = placed[:, :, :3], placed[:, :, 3]
     entries["size"][rows], entries["averaged"][rows] = detections["size"], 1
+    entries["seen_size"][rows] = np.sort(detections["size"], axis=1)
+    entries["seen_cut_off"][rows] = detections["is_cut_off"]
+    entries["face_weights"][rows] = _precision(detections)[:, None, None]
     weights = np.full(len(rows), SOLID)
     spacings = _spacings(detections["size"])
     _add_points(store.clouds, rows, placements(detections), samples, spacings, weights)
@@ -77,8 +86,8 @@ def refine_shapes(
     turn = _turn_towards(placed[:, :, :3], detections["rotation"], gain)
     _rebase(store.clouds, rows, entries, turn, np.zeros((len(rows), 3)))
     placed[:, :, :3] = placed[:, :, :3] @ turn
-    seen_faces = _faces_of_samples(samples, placed, detections)
-    slide = _slide(seen_faces, entries["size"] / 2, placed, slack)
+    seen_faces, is_cut = _seen_faces(glance.images, samples, placed, detections, slack)
+    slide = _slide(seen_faces, is_cut, entries["size"] / 2, placed, slack)
     placed[:, :, 3] += np.einsum("nij,nj->ni", placed[:, :, :3], slide)
     _follow(entries, placed[:, :, 3] @ given_pose[:3, :3].T + given_pose[:3, 3], gain, slack)
 
@@ -89,12 +98,17 @@ def refine_shapes(
     _add_points(store.clouds, rows, placed, samples, spacings, SOLID - proofs)
 
     seen_faces -= slide[:, None]
-    faces = _fit_faces(store.clouds, rows, entries["size"], seen_faces, spacings[:, None], gain)
+    faces = _fit_faces(store.clouds, rows, entries, detections, seen_faces, spacings)
+    offsets = np.einsum("ni,nij->nj", detections["centre"] - placed[:, :, 3], placed[:, :, :3])
     size = np.maximum(faces[:, 1] - faces[:, 0], MIN_SIDE)
     swapped = size[:, 1] > SWAP_RATIO * size[:, 0]
     entries["size"] = np.where(swapped[:, None], size[:, [1, 0, 2]], size)
     turn = np.where(swapped[:, None, None], _QUARTER_TURN, np.eye(3))
     _rebase(store.clouds, rows, entries, turn, faces.mean(axis=1))
+    entries["face_weights"][swapped] = entries["face_weights"][swapped][:, :, [1, 0, 2]]
+    entries["seen_offset"] = np.einsum("ni,nij->nj", offsets - faces.mean(axis=1), turn)
+    entries["seen_size"] = np.sort(detections["size"], axis=1)
+    entries["seen_cut_off"] = detections["is_cut_off"]
     store.entries[rows] = entries
 
 
@@ -125,7 +139,7 @@ def _turn_towards(axes: np.ndarray, seen_axes: np.ndarray, gain: np.ndarray) -> 
     nearest = _SYMMETRIES[np.einsum("nij,sji->ns", between, _SYMMETRIES).argmax(axis=1)]
     between = between @ nearest
     turn = (between - between.transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]] / 2
-    return Rotation.from_rotvec(np.clip(turn, -MAX_TURN, MAX_TURN) * gain).as_matrix()
+    return np.array([cv2.Rodrigues(each)[0] for each in np.clip(turn, -MAX_TURN, MAX_TURN) * gain])
 
 
 def _rebase(
@@ -138,32 +152,44 @@ def _rebase(
     entries["rotation"] = entries["rotation"] @ turn
 
 
-def _faces_of_samples(samples: Samples, placed: np.ndarray, detections: np.ndarray) -> np.ndarray:
-    """(N, 2, 3), the least and greatest of each detection along its entry's axes."""
+def _seen_faces(
+    images: Images, samples: Samples, placed: np.ndarray, detections: np.ndarray, slack: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and greatest of each detection along its entry's axes, (N, 2, 3); and which of
+    these are only where the image ends.
+    """
     axes, origins = placed[:, :, :3], placed[:, :, 3]
     local = (samples.positions - origins[:, None]) @ axes
-    faces = _extremes(local, np.arange(SAMPLES) < samples.counts[:, None])
+    valid = np.arange(SAMPLES) < samples.counts[:, None]
+    faces = _extremes(local, valid)
+    rays = samples.positions[..., :2] / np.maximum(samples.positions[..., 2:], MIN_SIDE)
+    across = np.abs((rays * images.lens[:2] + images.lens[2:]) / images.depth.shape[::-1] - 0.5)
+    inner = _extremes(local, valid & (np.maximum(across[..., 0], across[..., 1]) < 0.5 - RIM))
+    is_cut = (np.abs(faces - inner) > slack[:, None] / 2) & detections["is_cut_off"][:, None, None]
     # Along an axis that they share, the detection's box knows better: it is made from every pixel,
     # and reaches down to what the object stands on.
     cosines = np.abs(axes.transpose(0, 2, 1) @ detections["rotation"])
     middles = np.einsum("ni,nij->nj", detections["centre"] - origins, axes)
     halves = np.take_along_axis(detections["size"], cosines.argmax(axis=2), axis=1) / 2
     shared = cosines.max(axis=2) > np.cos(np.radians(5))
-    return np.where(shared[:, None], np.stack([middles - halves, middles + halves], axis=1), faces)
+    boxed = np.stack([middles - halves, middles + halves], axis=1)
+    return np.where(shared[:, None], boxed, faces), is_cut
 
 
 def _slide(
-    faces: np.ndarray, halves: np.ndarray, placed: np.ndarray, slack: np.ndarray
+    faces: np.ndarray, is_cut: np.ndarray, halves: np.ndarray, placed: np.ndarray, slack: np.ndarray
 ) -> np.ndarray:
     """How far each detection lies from its entry, along the entry's axes.
 
     Where their lengths differ, one of them is partial, and only the face that fits counts.
     """
-    low, high = faces[:, 0] + halves, faces[:, 1] - halves
+    low = np.where(is_cut[:, 0], np.nan, faces[:, 0] + halves)
+    high = np.where(is_cut[:, 1], np.nan, faces[:, 1] - halves)
     camera = -np.einsum("ni,nij->nj", placed[:, :, 3], placed[:, :, :3])
     # The face towards the camera is the likelier to be all there.
-    fitting = np.where(np.abs(low) + slack * np.sign(camera) / 2 < np.abs(high), low, high)
-    fitting = np.where(np.abs(fitting) < 1.5 * slack, fitting, 0)
+    is_low = is_cut[:, 1] | (np.abs(low) + slack * np.sign(camera) / 2 < np.abs(high))
+    fitting = np.where(is_low, low, high)
+    fitting = np.where(np.abs(fitting) < MAX_SLIDE * slack, fitting, 0)
     return np.where(np.abs(high - low) < slack / 2, (low + high) / 2, fitting)
 
 
@@ -176,27 +202,40 @@ def _follow(entries: np.ndarray, places: np.ndarray, gain: np.ndarray, slack: np
     entries["drift"][moved], entries["averaged"][moved] = 0, 1
 
 
+def _precision(detections: np.ndarray) -> np.ndarray:
+    """Depth is noisier, and pixels are wider, further away."""
+    return np.maximum(detections["centre"][:, 2], MIN_NOISE_RANGE) ** -3.0
+
+
 def _fit_faces(
     clouds: Clouds,
     rows: np.ndarray,
-    sizes: np.ndarray,
+    entries: np.ndarray,
+    detections: np.ndarray,
     seen_faces: np.ndarray,
     spacings: np.ndarray,
-    gain: np.ndarray,
 ) -> np.ndarray:
     """The points say where each face is to within their spacing, and the sightings say the rest."""
     outward = np.array([[-1], [1]])
     solid = clouds.weights[rows] >= SOLID
-    reach, seen = sizes[:, None] / 2, seen_faces * outward
+    reach, seen = entries["size"][:, None] / 2, seen_faces * outward
     held = _extremes(clouds.positions[rows], solid) * outward
     held = np.where(solid.any(axis=1)[:, None, None], held, reach)
-    spacings, gain = spacings[:, None], gain[:, None]
+    noise = FACE_NOISE * slack_at(detections["centre"][:, 2, None, None])
+    most = held + np.maximum(spacings[:, None, None], noise)
     # An object's foot is often hidden, or taken for the ground, so no point need be there.
-    most = held + spacings
     most[:, 0, 2] = np.maximum(most[:, 0, 2], np.maximum(seen, reach)[:, 0, 2])
-    is_seen = seen > held - spacings / 2
-    reach = reach + is_seen * gain * (np.minimum(seen, most) - reach)
-    return np.clip(reach, held - spacings / 2, most) * outward
+    seen = np.minimum(seen, most)
+
+    # A sighting that falls short of a face has not seen it. One that passes it has seen more.
+    weight = _precision(detections)[:, None, None]
+    earlier = np.minimum(
+        entries["face_weights"], np.where(seen > reach + noise, 2, MAX_AVERAGED) * weight
+    )
+    counts = seen > np.minimum(reach, held + noise) - noise
+    entries["face_weights"] = np.where(counts, earlier + weight, entries["face_weights"])
+    reach = reach + counts * weight / (earlier + weight) * (seen - reach)
+    return np.clip(reach, held - noise, most) * outward
 
 
 def _extremes(points: np.ndarray, valid: np.ndarray) -> np.ndarray:

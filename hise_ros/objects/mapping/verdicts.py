@@ -25,7 +25,8 @@ PIECE = 0.65
 MIN_PART = 0.1
 # An entry's place is in plain view if this share of its points is.
 PLAIN_VIEW = 0.4
-MIN_SEEN_THROUGH = 0.4
+# Some of a thin thing's points lie as good as on what it stood on.
+MIN_SEEN_THROUGH, MIN_SEEN_THROUGH_THIN = 0.6, 0.4
 # Depth misses what is narrower than this many pixels.
 MIN_PIXELS = 2.5
 # In colour levels: another thing, and a thing that stands out from what is around it.
@@ -40,6 +41,7 @@ class Verdicts(NamedTuple):
     detection: (E,), the one that each entry is. quality: (E,), from 0 to 1.
     piece_of: (E,), the detection that covers an entry without being it.
     parts: bool (E, D), the detections that lie within each entry.
+    vacated: (E,), the share of each that is seen through.
     is_alike: (E,), whether the image shows the entry's own surface and colours.
     is_missed, is_gone: (E,), undetected in plain view; and seen not to be there.
     """
@@ -48,6 +50,7 @@ class Verdicts(NamedTuple):
     quality: np.ndarray
     piece_of: np.ndarray
     parts: np.ndarray
+    vacated: np.ndarray
     is_alike: np.ndarray
     is_missed: np.ndarray
     is_gone: np.ndarray
@@ -72,7 +75,7 @@ def reach_verdicts(
     possible = (covered >= MIN_COVERED) & (survey.inside >= min_inside) & ~other_color[:, None]
     quality = covered * survey.inside * possible
     # A confirmed entry keeps its detection against a newcomer that fits a little better.
-    preference = quality + 0.5 * possible * (entries["id"] > 0)[:, None]
+    preference = quality + 0.5 * possible * entries["is_confirmed"][:, None]
     rows, columns = linear_sum_assignment(preference, maximize=True)
     rows, columns = rows[possible[rows, columns]], columns[possible[rows, columns]]
     detection, best = np.full(len(entries), -1), np.zeros(len(entries))
@@ -86,24 +89,27 @@ def reach_verdicts(
     in_plain_view = measured + survey.verdicts[:, HOLE] >= PLAIN_VIEW * surveyed
     sides = np.sort(entries["size"], axis=1)
     is_missed = in_plain_view & (detection < 0) & (sides[:, 1] * focal > MIN_PIXELS * distances)
-    seen_through = survey.verdicts[:, SEEN_THROUGH] >= MIN_SEEN_THROUGH * np.maximum(
-        measured, PLAIN_VIEW * surveyed
-    )
-    depth_is_blind = (sides[:, 0] < 3 * slack_at(distances)) | (survey.verdicts[:, HOLE] > measured)
-    faded = depth_is_blind & _has_faded(survey, gain) & (covered.sum(axis=1) < MIN_COVERED)
+    is_thin = sides[:, 0] < 3 * slack_at(distances)
+    vacated = survey.verdicts[:, SEEN_THROUGH] / np.maximum(measured, PLAIN_VIEW * surveyed)
+    seen_through = vacated >= np.where(is_thin, MIN_SEEN_THROUGH_THIN, MIN_SEEN_THROUGH)
+    stands_out, blends_in = _against_surroundings(survey, gain)
+    # Depth sees through dark and shiny things at times, and cannot tell a flat one from its table.
+    seen_through &= ~stands_out
+    depth_is_blind = is_thin | (survey.verdicts[:, HOLE] > measured)
+    faded = depth_is_blind & blends_in & (covered.sum(axis=1) < MIN_COVERED)
     is_alike = ~other_color & (survey.on_surface.sum(axis=1) >= 0.25 * survey.on.sum(axis=1))
     is_gone = is_missed & (seen_through | faded | other_color)
-    return Verdicts(detection, best, piece_of, parts, is_alike, is_missed, is_gone)
+    return Verdicts(detection, best, piece_of, parts, vacated, is_alike, is_missed, is_gone)
 
 
-def _has_faded(survey: Survey, gain: np.ndarray) -> np.ndarray:
-    """Whether a thing that stood out from its surroundings now looks like them."""
+def _against_surroundings(survey: Survey, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of things that stood out from their surroundings: which still do, and which now blend in."""
     expected = survey.remembered * gain[:, None]
     contrast = np.linalg.norm(expected - survey.surround, axis=1)
+    is_telling = (np.abs(np.log(gain)) < np.log(MAX_GAIN)) & (contrast > MIN_CONTRAST)
     return (
-        (np.abs(np.log(gain)) < np.log(MAX_GAIN))
-        & (contrast > MIN_CONTRAST)
-        & (np.linalg.norm(survey.shown - survey.surround, axis=1) < contrast / 2)
+        is_telling & (np.linalg.norm(survey.shown - expected, axis=1) < contrast / 3),
+        is_telling & (np.linalg.norm(survey.shown - survey.surround, axis=1) < contrast / 3),
     )
 
 
