@@ -53,6 +53,7 @@ setup(
             f"proposal_node = {NAME}.nodes:proposal_node",
             f"region_node = {NAME}.nodes:region_node",
             f"proposal_and_region_node = {NAME}.nodes:proposal_and_region_node",
+            f"map_node = {NAME}.nodes:map_node",
             f"player_node = {NAME}.nodes:player_node",
         ]
     },

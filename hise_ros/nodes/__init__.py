@@ -15,5 +15,9 @@ def proposal_and_region_node() -> None:
     run("region.with_proposal_node")
 
 
+def map_node() -> None:
+    run("map.MapNode")
+
+
 def player_node() -> None:
     run("player.PlayerNode")

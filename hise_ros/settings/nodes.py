@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from hise_ros.settings.camera import Inputs, Placing, Playback, Reading
 from hise_ros.settings.declaring import Group, Setting, setting
+from hise_ros.settings.mapping import MapFrame, MapKeeping, MapLimit, MapSources
 from hise_ros.settings.method import MAX_PROPOSALS, Method, RegionMethod, Selection
 from hise_ros.settings.objects import Ignoring, ObjectChoice, ObjectView
 
@@ -51,6 +52,7 @@ NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
         Startup,
     ),
     "region_node": (RegionMethod, Inputs, Selection, Pace, MaskChoice, Startup),
+    "map_node": (MapFrame, MapSources, MapKeeping, MapLimit, Startup),
     "player_node": (Playback, Reading),
 }
 NODE_DEFAULTS = {"region_node": {"max_proposals": 750}}
