@@ -102,6 +102,7 @@ class Rig:
             "99th percentile of delay (ms)": np.quantile(self.delays, 0.99),
             "least memory after the first tenth (MB)": min(settled),
             "memory (MB)": max(settled),
+            "of which libraries and shared memory (MB)": self.process.memory_info().shared / 1e6,
             "rejected frames": self.reports[-1]["rejected frames"],
         }
 

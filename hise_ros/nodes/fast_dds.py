@@ -24,7 +24,7 @@ USER_VARIABLES = (
 )
 USER_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 # In bytes. The segment is for what this process publishes, and is all resident.
-SEGMENT = 12 << 20
+SEGMENT = 6 << 20
 WANTED_BUFFER = 32 << 20
 # A socket with less than this loses as much as shared memory does.
 USEFUL_BUFFER = 1 << 20

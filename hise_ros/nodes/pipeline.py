@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -59,6 +59,8 @@ class HandedOn(NamedTuple):
 class Pipeline:
     """It reads the camera only while someone reads its results."""
 
+    _compiling: ClassVar[set[Pipeline]] = set()
+
     def __init__(
         self, node: ManagedNode, placing: Placing, make_stage: Callable[[CameraFeed], Stage]
     ) -> None:
@@ -70,6 +72,7 @@ class Pipeline:
         self._trigger = TriggerService(node) if inputs.on_demand else None
         self._worker: Worker[Job | HandedOn] | None = None
         self._warm = False
+        self._compiling.add(self)
         # Whether every frame is wanted, and who else gets each one.
         self.streaming = False
         self.follower: Pipeline | None = None
@@ -92,6 +95,8 @@ class Pipeline:
 
     def tick(self, led: bool = False) -> None:
         """`led`: another pipeline hands its frames on, so the camera is not read twice."""
+        # A player takes a subscription to mean that the whole process is ready.
+        self._warm = self._warm or not self._compiling
         if not self._warm:
             return
         patience = self._settings[Pace].patience
@@ -138,7 +143,7 @@ class Pipeline:
                 f"Kernels compiled in {time.monotonic() - began:.1f} s; ready for frames. "
                 "The camera is read while an output has a subscriber."
             )
-            self._warm = True
+            self._compiling.discard(self)
 
     def _work(self, item: Job | HandedOn) -> None:
         try:

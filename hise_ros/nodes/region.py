@@ -14,6 +14,7 @@ from hise_ros.nodes.pipeline import Pipeline, PipelineNode
 from hise_ros.regions.proposer import RegionProposer, regions_from
 from hise_ros.results.serialising import Header
 from hise_ros.results.topics import Result, Topic, mask_message, result_topics
+from hise_ros.runtime.memory import release_unused
 from hise_ros.settings.camera import Inputs, Placing
 from hise_ros.settings.method import Method, RegionMethod, Selection
 from hise_ros.settings.nodes import MaskChoice, Pace
@@ -65,8 +66,8 @@ class RegionStage:
 
     def __init__(self, node: ManagedNode) -> None:
         self._settings, self._health = node.settings, node.health
-        method = node.settings[RegionMethod]
-        self._proposer = RegionProposer(method.preset, method.model, method.threads, method.device)
+        self._method = node.settings[RegionMethod]
+        self._proposer: RegionProposer | None = self._load()
         mask = Topic("regions/mask", message_types.IMAGE, self._chosen_mask)
         self._outputs = Outputs(node, [mask, *result_topics("regions")])
 
@@ -75,18 +76,24 @@ class RegionStage:
         return self._outputs.wanted
 
     def warm_up(self, frame: Frame) -> None:
-        self._proposer(frame)
+        self.propose(frame, None)
 
     def propose(self, frame: Frame, earlier: Proposals | None) -> Proposals:
-        def propose(frame: Frame, count: int) -> Proposals:
-            if earlier is not None and self._settings[RegionMethod].preset == "default":
-                return regions_from(earlier, count)
-            return self._proposer(frame, count)
-
-        return propose_selected(propose, frame, self._settings[Selection])
+        selection = self._settings[Selection]
+        if earlier is None or self._method.preset != "default":
+            self._proposer = self._proposer or self._load()
+            return propose_selected(self._proposer, frame, selection)
+        if self._proposer:  # One copy of the network is enough.
+            self._proposer = None
+            release_unused()
+        return propose_selected(lambda _, count: regions_from(earlier, count), frame, selection)
 
     def publish(self, view: View, proposals: Proposals) -> None:
         self._outputs.publish(Result(Header(view.stamp, view.frame_id), view.frame, proposals))
+
+    def _load(self) -> RegionProposer:
+        method = self._method
+        return RegionProposer(method.preset, method.model, method.threads, method.device)
 
     def _chosen_mask(self, result: Result) -> bytes:
         index, regions = self._settings[MaskChoice].mask_index, result.proposals
