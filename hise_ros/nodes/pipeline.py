@@ -79,10 +79,10 @@ class Pipeline:
         threading.Thread(target=self._compile, daemon=True).start()
 
     def start(self) -> None:
-        settings = self._settings
-        self._worker = Worker(
-            self._work, lambda: settings[Pace].max_rate, self._health.note_dropped
-        )
+        def max_rate() -> float:
+            return 0 if self._trigger else self._settings[Pace].max_rate
+
+        self._worker = Worker(self._work, max_rate, self._health.note_dropped)
 
     def stop(self) -> None:
         worker, self._worker, self.streaming = self._worker, None, False

@@ -28,6 +28,18 @@ _ENCODINGS = {
     ("float32", 2): "32FC1",
 }
 CLOUD_FIELDS = ("x", "y", "z", "rgb", "normal_x", "normal_y", "normal_z")
+# How a serialised Detection2D with one hypothesis ends. Its id is a length and a closing zero.
+_DETECTION_TAIL = np.dtype(
+    [
+        ("score", "<f8"),
+        ("pose", "<f8", 7),
+        ("covariance", "<f8", 36),
+        ("centre", "<f8", 2),
+        ("theta", "<f8"),
+        ("size", "<f8", 2),
+        ("empty_id", "u1", 5),
+    ]
+)
 
 
 def image(header: Header, pixels: np.ndarray) -> bytes:
@@ -88,15 +100,15 @@ def detections(header: Header, boxes: np.ndarray, scores: np.ndarray, class_id: 
 
     So one is serialised and copied, which for a thousand is a hundred times faster.
     """
-    markers = -np.pi * np.arange(1, 6)
-    template = _detection(header, list(markers), class_id)
+    template = _detection(header, [0] * 5, class_id)
     none, one, two = (serialise(DETECTIONS, header_of(header), [template] * n) for n in range(3))
     if not len(boxes):
         return none
     record = two[len(one) :]
     message = bytearray(one + record * (len(boxes) - 1))
     struct.pack_into("<I", message, len(none) - 4, len(boxes))
-    for marker, column in zip(markers, _rows(boxes, scores).T, strict=True):
-        offset = one.rindex(struct.pack("<d", marker))
-        np.ndarray(len(boxes), "<f8", message, offset, (len(record),))[:] = column
+    first_tail = len(one) - _DETECTION_TAIL.itemsize
+    tails = np.ndarray(len(boxes), _DETECTION_TAIL, message, first_tail, (len(record),))
+    rows = _rows(boxes, scores)
+    tails["score"], tails["centre"], tails["size"] = rows[:, 0], rows[:, 1:3], rows[:, 3:]
     return bytes(message)

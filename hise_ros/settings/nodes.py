@@ -26,7 +26,9 @@ class Startup(Group):
 class Pace(Group):
     title = "pace"
     live = True
-    max_rate: float = setting(0.0, "The most frames a second; 0 for no limit", (0, 1000))
+    max_rate: float = setting(
+        0.0, "The most frames a second, unless on demand; 0 for no limit", (0, 1000)
+    )
     patience: float = setting(
         3.0, "Seconds without a frame before the log, or a trigger, says why", (0.1, 3600)
     )
