@@ -48,7 +48,7 @@
     min_depth: 0.0
     # Leave out results farther than this, in metres; 0 for no limit (0 to 1000)
     max_depth: 0.0
-    # The most frames a second; 0 for no limit (0 to 1000)
+    # The most frames a second, unless on demand; 0 for no limit (0 to 1000)
     max_rate: 0.0
     # Seconds without a frame before the log, or a trigger, says why (0.1 to 3600)
     patience: 3.0
@@ -126,7 +126,7 @@
     min_depth: 0.0
     # Leave out results farther than this, in metres; 0 for no limit (0 to 1000)
     max_depth: 0.0
-    # The most frames a second; 0 for no limit (0 to 1000)
+    # The most frames a second, unless on demand; 0 for no limit (0 to 1000)
     max_rate: 0.0
     # Seconds without a frame before the log, or a trigger, says why (0.1 to 3600)
     patience: 3.0
