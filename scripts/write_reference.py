@@ -30,7 +30,8 @@ def reference():
     shared = [(group, each) for group, each in nodes["proposal_node"] if each in others]
     sections = {"proposal_node and region_node": shared}
     for node, rows in nodes.items():
-        sections[node] = [row for row in rows if row[1] not in [each for _, each in shared]]
+        listed = [each for _, each in shared] if node in ("proposal_node", "region_node") else []
+        sections[node] = [row for row in rows if row[1] not in listed]
     parts = [INTRODUCTION]
     for title, rows in sections.items():
         cells = [
@@ -53,7 +54,7 @@ def parameter_file():
     lines = [
         "# The defaults. Copy this file, change it, and pass it to a launch file as params_file."
     ]
-    for node in ("proposal_node", "region_node"):
+    for node in ("proposal_node", "region_node", "map_node"):
         lines += ["", f"/**/{node}:", "  ros__parameters:"]
         for _, each in declared_settings(node):
             about = each.about + (f" ({allowed(each)})" if allowed(each) else "")

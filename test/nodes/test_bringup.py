@@ -124,9 +124,9 @@ def test_rviz_gets_a_display_for_each_topic_of_the_nodes_that_run(rig):
     assert shown("camera.launch.py", "proposals:=false", "regions:=true", "namespace:=a") == {
         ("regions/overlay", "Image")
     }
-    everything = shown("replay.launch.py", "regions:=true")
+    everything = shown("replay.launch.py", "regions:=true", "object_map:=true")
     assert everything == displays(ROOT / "config/hise.rviz")
-    rig.until(lambda: everything <= published())
+    rig.until(lambda: everything <= published(), timeout=90)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ class Argument(NamedTuple):
 SHARED = {
     "proposals": Argument("Start proposal_node", "true"),
     "regions": Argument("Start region_node", "false"),
+    "object_map": Argument("Start map_node. Naming an object_map_file does so too", "false"),
     "rviz": Argument("Start RViz", "false"),
     "namespace": Argument("The namespace for the nodes and their outputs"),
     "params_file": Argument("A parameter file, such as a copy of config/hise.yaml"),
@@ -47,6 +48,10 @@ class Given(dict[str, str]):
 
     def is_true(self, name: str) -> bool:
         return bool(parse_setting(Setting(name, False, "", None, ()), self[name]))
+
+    @property
+    def has_map(self) -> bool:
+        return self.is_true("object_map") or bool(self["object_map_file"])
 
     def parameters(self, node: str) -> dict[str, Any]:
         """Those of a node's settings that were given. The others keep the node's own values."""

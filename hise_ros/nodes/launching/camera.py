@@ -10,7 +10,7 @@ from launch import Action, LaunchDescription
 
 from hise_ros.errors import InputError
 from hise_ros.nodes.launching.arguments import Argument, Given, describe
-from hise_ros.nodes.launching.processes import PROPOSERS, add_nodes, config_file
+from hise_ros.nodes.launching.processes import NODES, add_nodes, config_file
 from hise_ros.nodes.launching.supervisor import Supervisor
 from hise_ros.nodes.launching.viewer import viewer_options
 
@@ -28,7 +28,7 @@ def camera_launch() -> LaunchDescription:
         "camera_namespace": Argument("Where the driver's topics are, if not in its usual place"),
         **{key: Argument(f"The topic for {name}") for key, name in TOPIC_ARGUMENTS.items()},
     }
-    return describe(own, PROPOSERS.values(), _start)
+    return describe(own, NODES, _start)
 
 
 def _start(given: Given) -> list[Action]:

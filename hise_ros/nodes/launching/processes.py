@@ -21,17 +21,28 @@ VIEW_FRAME = "hise_view"
 VIEW_CLOUD_WIDTH = 320
 # Each node, by the argument that starts it and the topic that it answers on.
 PROPOSERS = {"proposals": "proposal_node", "regions": "region_node"}
+NODES = (*PROPOSERS.values(), "map_node")
 BOTH_PROPOSERS = "proposal_and_region_node"
 REGION_PRESETS = next(each.choices for each in RegionMethod.describe() if each.name == "preset")
 
-NodeParameters = Mapping[str, Mapping[str, Any]]
+NodeParameters = dict[str, dict[str, Any]]
 
 
 def add_nodes(supervisor: Supervisor, given: Given, remappings: Mapping[str, str]) -> None:
-    """The proposers, which share one process and so one pass of the network."""
     nodes = {node: given.parameters(node) for key, node in PROPOSERS.items() if given.is_true(key)}
-    if not nodes:
+    if not (nodes or given.has_map):
         raise InputError("proposals and regions are both false, so there is nothing to start")
+    if nodes:
+        _add_proposers(supervisor, given, nodes, remappings)
+    if given.has_map:
+        parameters = {"map_node": given.parameters("map_node")}
+        supervisor.add_respawning(**process_options("map_node", given, parameters))
+
+
+def _add_proposers(
+    supervisor: Supervisor, given: Given, nodes: NodeParameters, remappings: Mapping[str, str]
+) -> None:
+    """They share one process, and so one pass of the network."""
     if given.is_true("rviz") and "proposal_node" in nodes:
         for_viewer = {"view_frame": view_frame(given), "cloud_width": VIEW_CLOUD_WIDTH}
         nodes["proposal_node"] = for_viewer | nodes["proposal_node"]

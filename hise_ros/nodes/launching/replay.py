@@ -13,7 +13,7 @@ from launch.actions import Shutdown
 
 from hise_ros.errors import InputError
 from hise_ros.nodes.launching.arguments import Argument, Given, describe
-from hise_ros.nodes.launching.processes import PACKAGE, PROPOSERS, add_nodes, process_options
+from hise_ros.nodes.launching.processes import NODES, PACKAGE, PROPOSERS, add_nodes, process_options
 from hise_ros.nodes.launching.supervisor import Supervisor
 from hise_ros.nodes.launching.viewer import viewer_options
 from hise_ros.settings.camera import CameraFacts
@@ -46,13 +46,16 @@ def replay_launch(about_source: str, needs_source: bool = True) -> LaunchDescrip
         "source": Argument(f"The frames: {about_source}"),
         "bag": Argument("Another name for source"),
     }
-    return describe(own, ["player_node", *PROPOSERS.values()], start)
+    return describe(own, ["player_node", *NODES], start)
 
 
 def _add_player(supervisor: Supervisor, given: Given) -> None:
     rviz = given.is_true("rviz")
+    awaited = list(filter(given.is_true, PROPOSERS))
+    if given.has_map and "proposals" in awaited:
+        awaited.append("objects/map_ids")
     parameters = given.parameters("player_node") | {
-        "wait_for": ",".join(filter(given.is_true, PROPOSERS)),
+        "wait_for": ",".join(awaited),
         "wait_for_viewer": rviz,
     }
 

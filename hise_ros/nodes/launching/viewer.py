@@ -13,20 +13,19 @@ from hise_ros.nodes.launching.processes import (
     temporary_file,
     view_frame,
 )
-
-# The argument that starts a topic's publisher, by the first part of its name. Else `proposals`.
-STARTED_BY = {"regions": "regions"}
+from hise_ros.settings.mapping import MapFrame
 
 
 def viewer_options(given: Given, with_player: bool) -> dict[str, Any]:
     """`Node`'s options. Idle displays are left out, since RViz enables every image pane."""
+    # By the first part of a topic's name. The rest are proposal_node's.
+    runs = {"regions": given.is_true("regions"), "object_map": given.has_map, "truth": with_player}
 
     def is_published(topic: str) -> bool:
-        family = topic.partition("/")[0]
-        if family == "truth":
-            return with_player
-        return given.is_true(STARTED_BY.get(family, "proposals"))
+        return runs.get(topic.partition("/")[0], given.is_true("proposals"))
 
+    # Seen from the camera, a map would swim.
+    map_frame = MapFrame(given["map_frame"] or MapFrame.map_frame).frame_id
     config = yaml.safe_load(config_file("hise.rviz").read_text())
     manager = config["Visualization Manager"]
     manager["Displays"] = [
@@ -37,6 +36,6 @@ def viewer_options(given: Given, with_player: bool) -> dict[str, Any]:
         "package": "rviz2",
         "executable": "rviz2",
         "namespace": given["namespace"],
-        "arguments": ["-d", str(path), "-f", view_frame(given)],
+        "arguments": ["-d", str(path), "-f", map_frame if given.has_map else view_frame(given)],
         "parameters": [clock] if (clock := clock_parameters(given)) else [],
     }
