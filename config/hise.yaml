@@ -134,3 +134,19 @@
     mask_index: 0
     # Configure and activate at once; false waits for a lifecycle manager
     autostart: true
+
+/**/map_node:
+  ros__parameters:
+    # The TF frame at rest that the map is kept in
+    map_frame: "map"
+    # The namespaces of the proposal nodes that feed the map, separated by commas; empty for all
+    # that are in or under the node's own
+    map_cameras: ""
+    # The file to load at the start if it exists, and to save to; empty for none
+    object_map_file: ""
+    # Seconds between saves, besides the one at the end; 0 saves only on request (0 to 86400)
+    save_period: 60.0
+    # Past this many objects, those seen longest ago make way. Each takes 4.4 kB (1 to 100000)
+    max_objects: 10000
+    # Configure and activate at once; false waits for a lifecycle manager
+    autostart: true
