@@ -3,7 +3,6 @@
 The cluster runs on this machine, on loopback.
 """
 
-import logging
 import os
 import re
 import signal
@@ -11,12 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import psutil
 from common import parser
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from hise_ros import open_source
 from hise_ros.evaluation.report import markdown
@@ -64,15 +64,25 @@ def timed(*processes):
     return time.perf_counter() - began
 
 
+@contextmanager
 def cluster_of(workers):
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.ERROR,
-    )
+    """Started as in the docs. Gives the option that names it, its scheduler and its workers."""
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        common += ["--scheduler-file", f"{folder}/address"]
+
+        def dask(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *common]
+            process = stack.enter_context(psutil.Popen(command, stderr=subprocess.DEVNULL))
+            stack.callback(process.terminate)
+            return process
+
+        scheduler = dask("scheduler", "--port", "0")
+        dask("worker", "--nworkers", str(workers), "--nthreads", "1")
+        with Client(scheduler_file=f"{folder}/address", timeout=120) as client:
+            client.wait_for_workers(workers)
+            address, ids = client.scheduler.address, client.run(os.getpid).values()
+        yield ("--scheduler", address), scheduler, list(map(psutil.Process, ids))
 
 
 def scaling(source, frames):
@@ -98,8 +108,8 @@ def scaling(source, frames):
         return count * rate(run)
 
     def on_cluster(count):
-        with cluster_of(count) as cluster:
-            command = *OBJECTS, "long", "--out", "c.json", "--scheduler", cluster.scheduler_address
+        with cluster_of(count) as (address, _, _):
+            command = *OBJECTS, "long", "--out", "c.json", *address
             return rate(lambda *window: timed(start(*command, *window)))
 
     rates = [measure(count) for measure in (side_by_side, on_cluster) for count in (1, 2)]
@@ -117,17 +127,13 @@ def scaling(source, frames):
 
 
 def many_bags(source, bags, frames=10):
-    """The scheduler runs in this process, so its processor time is this one's."""
     make_fleet(source, Path("small"), bags, frames)
-    with cluster_of(2) as cluster:
-        with Client(cluster) as client:
-            workers = list(map(psutil.Process, client.run(os.getpid).values()))
-        address = "--scheduler", cluster.scheduler_address
+    with cluster_of(2) as (address, scheduler, workers):
         timed(
             start(*OBJECTS, "small/robot0.mcap", "small/robot1.mcap", "--out", "s.json", *address)
         )
         command = start(*OBJECTS, "small", "--out", "s.json", *address)
-        watched = [psutil.Process(), psutil.Process(command.pid), *workers]
+        watched = [scheduler, psutil.Process(command.pid), *workers]
         readings = []
         while command.poll() is None:
             readings.append(

@@ -28,6 +28,8 @@ PIECES_PER_THREAD = 2
 # A piece is a small share of its recording, since an interruption loses those under way. It is
 # long enough to be worth sending, and short enough that its results fit in memory.
 PIECES_PER_RECORDING, FEWEST_FRAMES, MOST_FRAMES = 64, 8, 64
+# Before a recording's length is known. A short one is then done in one piece.
+FIRST_FRAMES = 16
 
 
 @dataclass(eq=False)
@@ -47,7 +49,7 @@ class Lane:
         return self.rest.stop != END
 
     def take(self) -> Piece:
-        share = self.rest.stop // PIECES_PER_RECORDING if self.is_measured else 0
+        share = self.rest.stop // PIECES_PER_RECORDING if self.is_measured else FIRST_FRAMES
         stop = self.rest.first + min(max(share, FEWEST_FRAMES), MOST_FRAMES, self.left)
         piece, self.rest = self.rest._replace(stop=stop), self.rest._replace(first=stop)
         self.busy += 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import pickle
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -17,13 +18,12 @@ from hise_ros.errors import InputError
 from hise_ros.runtime.files import reading
 
 LOG = logging.getLogger(__name__)
-# With a write-ahead log, a power cut costs the last frames and never the file. Under an exclusive
-# lock that log needs no shared memory, so it works on network drives too.
+# Each commit waits for the disk. So frames are gathered until they are this share of all so far,
+# or this many seconds old, and that much is what a kill or a power cut loses.
+SHARE_AT_RISK, SECONDS_AT_RISK = 0.02, 5
 SETUP = """
-PRAGMA page_size = 32768;
+PRAGMA page_size = 65536;
 PRAGMA locking_mode = EXCLUSIVE;
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = OFF;
 CREATE TABLE IF NOT EXISTS recordings (place INTEGER PRIMARY KEY, total, problem, memory);
 CREATE TABLE IF NOT EXISTS frames (
@@ -35,6 +35,8 @@ CREATE TABLE IF NOT EXISTS frames (
 class Journal:
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
         self._database, self._path = database, path
+        self._added, self._committed, self._committed_at = 0, 0, time.monotonic()
+        self._is_midway = False
 
     def add(self, report: Report) -> None:
         """Frames and the memory after them are stored together or not at all."""
@@ -46,10 +48,21 @@ class Journal:
                 report.frames, report.first
             )
         ]
-        with self._database as database:
-            database.executemany("REPLACE INTO frames VALUES (?, ?, ?, ?, ?, ?)", rows)
-            about = report.place, report.total, report.problem, to_bytes(report.memory)
-            database.execute("REPLACE INTO recordings VALUES (?, ?, ?, ?)", about)
+        about = report.place, report.total, report.problem, to_bytes(report.memory)
+        self._is_midway = True
+        self._database.executemany("REPLACE INTO frames VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._database.execute("REPLACE INTO recordings VALUES (?, ?, ?, ?)", about)
+        self._is_midway = False
+        self._added += len(rows)
+        is_overdue = time.monotonic() - self._committed_at > SECONDS_AT_RISK
+        if is_overdue or self._added - self._committed > SHARE_AT_RISK * self._added:
+            self.commit()
+
+    def commit(self) -> None:
+        if self._is_midway:
+            self._database.rollback()
+        self._database.commit()
+        self._committed, self._committed_at = self._added, time.monotonic()
 
     def earlier(self) -> Iterator[Report]:
         """What is already here, without its outcomes."""
@@ -76,6 +89,7 @@ class Journal:
                 first = position + 1
 
     def outcomes(self) -> Iterator[Any]:
+        self.commit()
         query = "SELECT outcome FROM frames WHERE problem = '' ORDER BY place, position"
         return (self._loaded(outcome) for (outcome,) in self._database.execute(query))
 
@@ -104,6 +118,7 @@ def open_journal(folder: Path, fingerprint: str) -> Iterator[Journal]:
             finally:
                 is_worth_keeping = True
                 with suppress(sqlite3.OperationalError):
+                    journal.commit()
                     is_worth_keeping = journal.has_outcomes()
     except sqlite3.OperationalError as error:
         raise InputError(f"{folder.parent} cannot be written: {error}") from error

@@ -7,13 +7,21 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+import cv2
+
 from hise_ros.batch.jobs import Finished, Job, Piece, Report
 from hise_ros.batch.recordings import Frames, Recording
 from hise_ros.data.sources.base import Entry
 from hise_ros.errors import InputError
+from hise_ros.runtime.memory import reuse_large_blocks
 
 # Frames that wait for a thread. They keep the cores busy, and are what an interruption loses.
 SPARE_FRAMES = 1
+
+
+def prepare_process() -> None:
+    cv2.setNumThreads(1)  # Whole frames already fill the cores.
+    reuse_large_blocks()
 
 
 def run_here(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,8 +20,8 @@ from hise_ros.settings.batch import Window
 from hise_ros.settings.camera import Placing, Reading
 
 LOG = logging.getLogger(__name__)
-# With a stride longer than this many seconds, seeking each frame beats reading on.
-SEEK_GAP = 10
+# Seeking takes a run-up, so it beats reading on only for a frame that is further ahead than this.
+SEEK_GAP = 3 * NANOSECONDS
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Frames:
         self._times = times - times[0]
         is_inside = ((self._times >= start) | (not start)) & ((self._times < end) | (not end))
         self._numbers = np.flatnonzero(is_inside)[:: window.stride]
+        self._cursor: Cursor | None = None
+        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -73,25 +76,39 @@ class Frames:
 
     def between(self, first: int, stop: int) -> Iterator[Entry]:
         """Exactly one for each chosen frame there, even if the source has lost it."""
-        numbers = self._numbers[first:stop]
-        gaps = np.flatnonzero(np.diff(self._times[numbers]) > SEEK_GAP * NANOSECONDS)
-        for stretch in np.split(numbers, gaps + 1) if len(numbers) else ():
-            yield from self._stretch(stretch)
+        with self._lock:
+            cursor, self._cursor = self._cursor, None
+        for number in map(int, self._numbers[first:stop]):
+            if not (cursor and self._is_just_before(cursor.number, number)):
+                cursor = Cursor(self._source, number)
+            entry = cursor.advance_to(number)
+            name = self._prefix + entry.name
+            yield entry._replace(name=name, sample=partial(_named, entry, name))
+        # The next piece of this source will most likely begin here.
+        self._cursor = cursor if stop < len(self) else None
 
-    def _stretch(self, numbers: np.ndarray) -> Iterator[Entry]:
-        entries = self._source.entries(int(numbers[0]))
-        entry, problem = None, "it lies in a damaged part of the source"
-        for number in map(int, numbers):
-            if entry is None or entry.number < number:
-                try:
-                    entry = next((each for each in entries if each.number >= number), None)
-                except InputError as error:
-                    entry, problem = None, str(error)
-            if entry and entry.number == number:
-                name = self._prefix + entry.name
-                yield entry._replace(name=name, sample=partial(_named, entry, name))
-            else:
-                yield Entry(number, f"{self._prefix}{number:06d}", 0, partial(_refuse, problem))
+    def _is_just_before(self, first: int, second: int) -> bool:
+        return first <= second and self._times[second] - self._times[first] <= SEEK_GAP
+
+
+class Cursor:
+    """A pass over a source, which stands at frame `number`."""
+
+    def __init__(self, source: Source, number: int) -> None:
+        self.number, self._entries = number, source.entries(number)
+        self._entry: Entry | None = None
+        self._problem = "it lies in a damaged part of the source"
+
+    def advance_to(self, number: int) -> Entry:
+        self.number = number
+        if self._entry is None or self._entry.number < number:
+            try:
+                self._entry = next((each for each in self._entries if each.number >= number), None)
+            except InputError as error:
+                self._entry, self._problem = None, str(error)
+        if self._entry and self._entry.number == number:
+            return self._entry
+        return Entry(number, f"{number:06d}", 0, partial(_refuse, self._problem))
 
 
 def _named(entry: Entry, name: str) -> Sample:

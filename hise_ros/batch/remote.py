@@ -8,12 +8,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
-import cv2
 from distributed import get_worker
 
 from hise_ros.batch.fingerprint import software
 from hise_ros.batch.jobs import Job, Piece, Report
-from hise_ros.batch.local import run_here
+from hise_ros.batch.local import prepare_process, run_here
 from hise_ros.batch.recordings import Frames, Recording
 from hise_ros.errors import InputError
 
@@ -46,7 +45,7 @@ def run_piece(order: Order, piece: Piece) -> tuple[Report, str]:
 
 @lru_cache(JOBS_KEPT)
 def _job(order: Order) -> Job:
-    cv2.setNumThreads(1)  # Whole pieces already fill the cores.
+    prepare_process()
     return order.kind(order.options)
 
 

@@ -12,11 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from hise_ros.batch.batch import Batch
 from hise_ros.batch.fingerprint import fingerprint
 from hise_ros.batch.jobs import Job
+from hise_ros.batch.local import prepare_process
 from hise_ros.batch.recordings import Recording
 from hise_ros.batch.search import find_sources
 from hise_ros.cli.options import settings_from
@@ -44,7 +43,7 @@ def open_batch(options: Namespace, usual_split: str = "") -> Batch:
         Recording(path, prefix, reading, placing, window, usual_split)
         for path, prefix in find_sources(options.source, getattr(options, "out", None)).items()
     ]
-    cv2.setNumThreads(1)  # Whole frames already fill the cores.
+    prepare_process()
     return Batch(recordings, max(usable_cores() // (getattr(options, "threads", 0) or 1), 1))
 
 

@@ -3,37 +3,14 @@
 from __future__ import annotations
 
 import re
-import sys
 from argparse import Namespace
-from dataclasses import replace
 
-import cv2
-
-from hise_ros.batch.threads import Batch
-from hise_ros.cli.options import settings_from
-from hise_ros.data.sources.base import NoSplitError, Sample, Source
-from hise_ros.data.sources.recognise import open_source
+from hise_ros.data.sources.base import Sample
 from hise_ros.errors import InputError
 from hise_ros.hise.proposer import Proposer
 from hise_ros.regions.proposer import RegionProposer
 from hise_ros.results.bag_writer import MCAP
-from hise_ros.settings.camera import Reading
-from hise_ros.settings.method import usable_cores
 from hise_ros.vision.truth import Truth
-
-
-def source_from(path: str, options: Namespace, usual_split: str = "") -> Source:
-    """The source, cut to `usual_split` if it has splits and none was asked for."""
-    reading = settings_from(options, Reading)
-    if usual_split and not reading.split:
-        try:
-            source = open_source(path, replace(reading, split=usual_split))
-        except NoSplitError:
-            print(f"{path} has no {usual_split} split, so all its frames are used", file=sys.stderr)
-        else:
-            print(f"Using the {usual_split} split of {path}", file=sys.stderr)
-            return source
-    return open_source(path, reading)
 
 
 def proposer_from(options: Namespace, regions: bool) -> Proposer | RegionProposer:
@@ -55,11 +32,6 @@ def storage_of(options: Namespace) -> str:
     if storage == "sqlite3" and re.search(r"[?#]|%[0-9a-fA-F]{2}", str(options.out.resolve())):
         raise InputError("a sqlite3 bag's path cannot hold ?, # or %: pass --storage mcap")
     return storage
-
-
-def batch_from(source: Source, options: Namespace) -> Batch:
-    cv2.setNumThreads(1)  # Whole frames already fill the cores.
-    return Batch(source, max(usable_cores() // (getattr(options, "threads", 0) or 1), 1))
 
 
 def truth_of(sample: Sample) -> Truth:

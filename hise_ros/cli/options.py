@@ -28,9 +28,9 @@ def add_command(
     sub = commands.add_parser(name, help=about, description=about)
     sub.set_defaults(command=name, module=module)
     if Reading in groups:
-        several = Window in groups or name == "train"
-        about = SOURCE + "; or a folder to search for such sources" * several
-        sub.add_argument("source", nargs="+" if several else None, metavar="SOURCE", help=about)
+        several = Window in groups
+        kinds = SOURCE + "; or a folder to search for such sources" * several
+        sub.add_argument("source", nargs="+" if several else None, metavar="SOURCE", help=kinds)
     if name != "info":
         sub.add_argument("--overwrite", action="store_true", help="replace an earlier output")
     for group in groups:

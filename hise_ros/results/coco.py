@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from hise_ros.errors import InputError
-from hise_ros.results.run_lengths import run_lengths
+from hise_ros.results.run_lengths import run_length_text
 from hise_ros.runtime.files import read_text, reading
 from hise_ros.vision.proposals import Proposals
 
@@ -30,14 +31,13 @@ def coco_records(
 
 
 def proposal_json(image_id: str, found: Proposals) -> bytes:
-    """Records between commas. One is encoded as a pattern for all, which is four times faster."""
-    pattern = _record(image_id.replace("%", "%%"), ["%r"] * 5, "%s", found.size)
-    layout = json.dumps(pattern, separators=COMPACT).replace('"%r"', "%r")
-    masks = run_lengths(found.labels, found.membership)
+    """Records between commas. One is encoded as a pattern for all, to hold the GIL briefly."""
+    pattern = _record(image_id.replace("%", "%%"), ["%.3f"] * 4 + ["%.7f"], "%s", found.size)
+    layout = re.sub(r'"(%\.\df)"', r"\1", json.dumps(pattern, separators=COMPACT)).encode()
     # Of the characters in run lengths, only the backslash means anything to JSON.
-    escaped = (counts.replace("\\", "\\\\") for counts in masks)
-    rows = zip(_numbers(found.boxes, found.scores), escaped, strict=True)
-    return ",".join([layout % (*numbers, counts) for numbers, counts in rows]).encode()
+    masks = run_length_text(found.labels, found.membership).replace(b"\\", b"\\\\").split()
+    rows = zip(_numbers(found.boxes, found.scores), masks, strict=True)
+    return b",".join([layout % (*numbers, counts) for numbers, counts in rows])
 
 
 def _numbers(boxes: np.ndarray, scores: np.ndarray) -> list[list[float]]:

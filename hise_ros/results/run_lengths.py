@@ -20,15 +20,20 @@ BITS, NEGATIVE, MORE = 5, 16, 32
 
 def run_lengths(labels: np.ndarray, membership: np.ndarray) -> list[str]:
     """The `counts` of each mask `membership[i][labels]`."""
+    return run_length_text(labels, membership).decode("ascii").split()
+
+
+def run_length_text(labels: np.ndarray, membership: np.ndarray) -> bytes:
+    """The same, with a space after each."""
     by_column = cv2.transpose(labels).ravel()
     starts = np.append(0, np.flatnonzero(by_column[1:] != by_column[:-1]) + 1)
-    run_labels, counts = by_column[starts].astype(np.int32), list[str]()
+    run_labels, texts = by_column[starts].astype(np.int32), []
     flips = np.empty((BUNDLE, len(starts) + 2), np.int32)
     for first in range(0, len(membership), BUNDLE):
         bundle = membership[first : first + BUNDLE]
         flip_counts = _find_flips(starts, run_labels, bundle, labels.size, flips)
-        counts += _encode(flips, flip_counts).tobytes().decode("ascii").split()
-    return counts
+        texts.append(_encode(flips, flip_counts))
+    return b"".join(texts)
 
 
 def decode_lengths(counts: str) -> np.ndarray:

@@ -69,7 +69,7 @@ def test_a_run_on_the_cluster_can_be_finished_here(cluster, fleet, tmp_path, mon
 
     def add_until_the_last_piece(journal, report):
         """Losing one in the middle leaves a gap."""
-        if report.first != 8:
+        if report.first != 16:
             add(journal, report)
         if report.first == 24:
             raise KeyboardInterrupt

@@ -30,7 +30,7 @@ def test_run_lengths_equal_pycocotools(height, width, count, seed):
 
 
 def test_proposals_as_json_are_their_records_and_their_masks(frame, proposer):
-    found, name = proposer(frame, 300), 'a "%r" \\ 100%s é'
+    found, name = proposer(frame, 300), 'a "%.3f" \\ 100%s é'
     masks = run_lengths(found.labels, found.membership)
     records = json.loads(b"[%s]" % proposal_json(name, found))
     expected = coco_records(name, found.boxes, found.scores, masks, found.size)
