@@ -21,8 +21,6 @@ from hise_ros.vision.boxes import iou_table
 from hise_ros.vision.frame import Camera, Frame, resize_nearest
 from hise_ros.vision.graph import region_sums
 
-# The ids that an object map gives. A tracker skips them.
-MAP_IDS = range(10**6, 10**9)
 # An object that goes unseen for more seconds than this is forgotten.
 MAX_UNSEEN = 5.0
 # The seconds that a frame counts for when its stamp is missing or stands still.
@@ -126,16 +124,11 @@ class Tracker:
             tracks = last.tracks._replace(ages=last.tracks.ages + elapsed)
             tracks = _predict(tracks.take(tracks.ages <= MAX_UNSEEN), last.moment, now, frame)
             waiting = _match(tracks, seen, sums)
-        self._name(seen.ids)
+        fresh = seen.ids == 0
+        seen.ids[fresh] = self._next_id + np.arange(fresh.sum())
+        self._next_id += int(fresh.sum())
         self._last = Memory(now, Tracks(*map(np.concatenate, zip(seen, waiting, strict=True))))
         return replace(objects, ids=seen.ids.copy())
-
-    def _name(self, ids: np.ndarray) -> None:
-        fresh = np.flatnonzero(ids == 0)
-        if self._next_id <= MAP_IDS.start < self._next_id + len(fresh):
-            self._next_id = MAP_IDS.stop
-        ids[fresh] = self._next_id + np.arange(len(fresh))
-        self._next_id += len(fresh)
 
 
 def _predict(tracks: Tracks, before: Moment, now: Moment, frame: Frame) -> Tracks:

@@ -89,6 +89,13 @@ def test_an_object_appears_once_confirmed_and_then_carries_its_map_id():
     assert robot.known.sightings.tolist() == [4] * 4
 
 
+def test_a_per_frame_id_is_never_taken_for_a_map_id():
+    frame, truth = render(FOUR_BOXES, looking(), (256, 192))
+    objects = replace(detected(frame, truth.instances, looking()), ids=np.arange(4) + 10**6 - 2)
+    ids = ObjectMap().update(frame, objects, looking(), 0).ids
+    assert ids.tolist() == [999_998, 999_999, 10**9, 10**9 + 1]
+
+
 def test_a_rare_detection_is_never_confirmed():
     robot = Robot()
     for _ in range(8):

@@ -22,6 +22,8 @@ SAMPLES = 128
 MIN_SAMPLES = 8
 # A pixel whose point lies further outside its object's box, per metre of depth, is a stray.
 STRAY_MARGIN = 0.005
+# Neighbours that differ by less than this share of their depth lie on one surface.
+SAME_SURFACE = 0.02
 
 # Boxes are in the camera's frame.
 DETECTION = np.dtype(
@@ -169,12 +171,31 @@ def _sample(
             slot = samples.counts[index]
             if draws[index] >= shares[index] or slot == SAMPLES or z > MAX_RANGE:
                 continue
+            z = _smoothed_depth(images, row, column)
             point = (column - cx) / fx * z, (row - cy) / fy * z, z
             if is_inside(into_box(placed, index, point), halves, index, STRAY_MARGIN * z):
                 for axis in range(3):
                     samples.positions[index, slot, axis] = point[axis]
                     samples.colors[index, slot, axis] = images.color[row, column, axis]
                 samples.counts[index] += 1
+
+
+@inlined
+def _smoothed_depth(images: Images, row: int, column: int) -> float:
+    """The mean of a pixel's depth and of those pairs of opposite neighbours on the same surface."""
+    height, width = images.depth.shape
+    depth = np.float64(images.depth[row, column])
+    if not (0 < row < height - 1 and 0 < column < width - 1):
+        return depth
+    total, count = depth, 1
+    for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
+        one, other = (
+            images.depth[row + down, column + right],
+            images.depth[row - down, column - right],
+        )
+        if max(abs(one - depth), abs(other - depth)) < SAME_SURFACE * depth:
+            total, count = total + one + other, count + 2
+    return total / count
 
 
 @inlined

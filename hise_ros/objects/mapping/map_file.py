@@ -11,8 +11,7 @@ import numpy as np
 from hise_ros.errors import InputError
 from hise_ros.objects.mapping.archive import check_arrays, read_arrays
 from hise_ros.objects.mapping.shaping import MAX_AVERAGED
-from hise_ros.objects.mapping.store import ENTRY, MAX_WEIGHT, POINTS, SOLID, Store
-from hise_ros.objects.tracking import MAP_IDS
+from hise_ros.objects.mapping.store import ENTRY, MAP_IDS, MAX_WEIGHT, POINTS, SOLID, Store
 from hise_ros.runtime.files import creating, reading
 from hise_ros.settings.mapping import MAX_OBJECTS
 

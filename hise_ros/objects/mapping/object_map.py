@@ -15,7 +15,7 @@ from hise_ros.objects.mapping.glance import Glance, glance_at, sample_points
 from hise_ros.objects.mapping.ledger import Ledger
 from hise_ros.objects.mapping.locating import Locator
 from hise_ros.objects.mapping.map_file import read_map, write_map
-from hise_ros.objects.mapping.store import SOLID, Store
+from hise_ros.objects.mapping.store import MAP_IDS, SOLID, Store
 from hise_ros.objects.objects import Objects
 from hise_ros.settings.mapping import MapLimit
 from hise_ros.vision.frame import Frame
@@ -145,9 +145,11 @@ class ObjectMap:
 
 
 def with_map_ids(objects: Objects, map_ids: dict[int, int]) -> Objects:
-    return replace(
-        objects, ids=np.array([map_ids.get(each, each) for each in objects.ids.tolist()], int)
-    )
+    ids = [
+        map_ids.get(each, each + len(MAP_IDS) * (each >= MAP_IDS.start))
+        for each in objects.ids.tolist()
+    ]
+    return replace(objects, ids=np.array(ids, int))
 
 
 def _rigid(world_pose: np.ndarray) -> np.ndarray:

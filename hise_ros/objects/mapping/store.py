@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hise_ros.objects.tracking import MAP_IDS
-
+# Per-frame ids start below these, and are moved past them if they ever get so far.
+MAP_IDS = range(10**6, 10**9)
 POINTS = 256
 # A point's weight is 0 in a free slot. From SOLID on, it counts as part of the object.
 SOLID, MAX_WEIGHT = 5, 24
