@@ -26,7 +26,7 @@ def color_channels(color: np.ndarray) -> np.ndarray:
 
 def mean_colors(superpixels: Superpixels, color: np.ndarray) -> np.ndarray:
     """L, a and b of each superpixel's mean colour, float32 (S, 3)."""
-    sums = region_sums(superpixels.labels, len(superpixels), color.astype(np.float32))
+    sums = region_sums(superpixels.labels, len(superpixels), color)
     return np.hstack(_lab(np.rint(sums / superpixels.areas[:, None]).astype(np.uint8)[:, None]))
 
 

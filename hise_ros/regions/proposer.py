@@ -7,11 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
-from skimage.segmentation import slic
 
 from hise_ros.errors import InputError
-from hise_ros.hise.votes import superpixel_votes
 from hise_ros.regions.appearance import (
     PLACE_LENGTH,
     appearance_vectors,
@@ -26,16 +23,14 @@ from hise_ros.regions.hierarchy import PAPERS_PACE, Hierarchy, Pace, build_hiera
 from hise_ros.runtime.stopwatch import Stopwatch
 from hise_ros.settings.method import RegionMethod, Selection
 from hise_ros.vision.boxes import scale_boxes
-from hise_ros.vision.cues import EMBEDDING, KIND
 from hise_ros.vision.dendrogram import memberships
 from hise_ros.vision.detector import load_detector
-from hise_ros.vision.evidence import Beliefs, Evidence
+from hise_ros.vision.evidence import Beliefs, Carving, Evidence, gather_evidence
 from hise_ros.vision.frame import Frame
-from hise_ros.vision.graph import region_sums
 from hise_ros.vision.grid import Grid, make_grid
 from hise_ros.vision.proposals import Proposals, check_request
 from hise_ros.vision.refinement import Guide
-from hise_ros.vision.superpixels import Superpixels, color_gradient, describe, watershed_superpixels
+from hise_ros.vision.superpixels import Superpixels, color_gradient, describe
 
 SLIC_COMPACTNESS = 5
 # Brings a clear Sobel edge near 1, the top of the edge term.
@@ -125,42 +120,34 @@ class RegionProposer:
         check_request(frame, max_proposals)
         watch = Stopwatch()
         grid, size = self._grid(frame), (frame.width, frame.height)
-        analysis = self._analyse(grid, size, watch)
+        analysis = self._analyse(grid, watch)
         found = _candidates(analysis, self._recipe, size, max_proposals, watch)
         guide = Guide(grid.color, frame.color.copy())
         return Proposals(*found, analysis.superpixels.labels, size, timings=watch.laps, guide=guide)
 
     def analyse(self, frame: Frame) -> Analysis:
         """The hierarchy and the selected segments, before they are combined."""
-        return self._analyse(self._grid(frame), (frame.width, frame.height), Stopwatch())
+        return self._analyse(self._grid(frame), Stopwatch())
 
     def _grid(self, frame: Frame) -> Grid:
         return make_grid(frame if self._recipe.learned else Frame(frame.color), self._recipe.pixels)
 
-    def _analyse(self, grid: Grid, size: tuple[int, int], watch: Stopwatch) -> Analysis:
+    def _analyse(self, grid: Grid, watch: Stopwatch) -> Analysis:
         recipe = self._recipe
         if recipe.learned:
             cues = self._detector(grid)
             watch.lap("network")
-            labels = watershed_superpixels(cues.edges, grid.color, recipe.superpixels, 0.5)
-            superpixels = describe(labels, cues.edges, size)
-            areas, votes = superpixels.areas, superpixel_votes(superpixels, cues)
-            means = (
-                region_sums(superpixels.labels, len(areas), np.dstack([*cues.maps]))
-                / areas[:, None]
-            )
-            beliefs = Beliefs(
-                votes.boxes,
-                votes.weights / areas,
-                softmax(means[:, KIND], axis=1),
-                means[:, EMBEDDING],
-            )
-            return _analyse_evidence(Evidence(grid, cues, superpixels, beliefs), recipe, watch)
+            evidence = gather_evidence(grid, cues, Carving(recipe.superpixels))
+            return _analyse_evidence(evidence, recipe, watch)
+        from skimage.segmentation import slic  # Slow to load, and only `paper` needs it.
+
         edges = np.tanh(SOBEL_GAIN * color_gradient(grid.color))
         labels = slic(
             grid.color, recipe.superpixels, SLIC_COMPACTNESS, start_label=0, min_size_factor=0.25
         )
-        superpixels = describe(labels.astype(np.int32), edges, size)
+        superpixels = describe(
+            labels.astype(np.int32), edges, (grid.frame.width, grid.frame.height)
+        )
         sums = moments(superpixels, color_channels(grid.color) * np.float32(recipe.color_scale))
         return _select_segments(superpixels, None, sums, recipe, watch)
 
