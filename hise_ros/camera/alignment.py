@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from hise_ros.camera.agreement import CLEARLY, ColorEdges, Outline, depth_outline
+from hise_ros.camera.agreement import CLEARLY, GOOD_FIT, ColorEdges, Outline, depth_outline
 from hise_ros.camera.calibration import Size
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import Camera
@@ -22,7 +22,9 @@ SAME_PLACE = 1e-4
 KINECT_OFFSET = (-0.025, 0.0, 0.0)
 KINECT_COLOR_FOCAL, KINECT_DEPTH_FOCAL, KINECT_TOLERANCE = 525 / 640, 585 / 640, 0.03
 # The sideways offsets that are tried when nothing states one, in metres.
-BASELINES = np.linspace(-0.1, 0.1, 81)
+BASELINES = np.linspace(-0.1, 0.1, 41)
+# The best one counts if it clearly beats all that are more than this many steps from it.
+PEAK_WIDTH = 5
 # After this many frames with edges that settle nothing, the stated reading stands.
 MAX_TRIES = 5
 MAX_REMEMBERED = 16
@@ -65,10 +67,14 @@ class Claims:
 
 
 class Readings(NamedTuple):
-    """likely: what stands unless the scene prefers one of `others`. None: the scene must choose."""
+    """likely: what stands unless the scene prefers another. With None, the scene must choose.
+
+    unplaced: a depth camera whose sideways offset is to be searched for.
+    """
 
     likely: Alignment | None
     others: tuple[Alignment, ...] = ()
+    unplaced: Camera | None = None
 
 
 def offset_matrix(offset: tuple[float, ...]) -> Matrix:
@@ -91,11 +97,11 @@ class Aligner:
         self._tries = 0
 
     def __call__(self, claims: Claims, color: np.ndarray, depth: np.ndarray) -> Alignment:
-        likely, others = _readings(claims)
         if settled := self._settled.get(claims):
             return settled
-        if others and (outline := depth_outline(depth)):
-            shown = _shown_by_scene(likely, others, claims, outline, ColorEdges(color))
+        likely, others, unplaced = readings = _readings(claims)
+        if (others or unplaced) and (outline := depth_outline(depth)):
+            shown = _shown_by_scene(readings, claims, outline, ColorEdges(color))
             self._tries += 1
             if chosen := shown or (likely if self._tries >= MAX_TRIES else None):
                 if len(self._settled) >= MAX_REMEMBERED:
@@ -136,23 +142,22 @@ def _readings_without_info(claims: Claims, plain: Alignment) -> Readings:
         return Readings(None, kinect)
     if claims.unaligned:
         return Readings(None, (plain, *kinect))
-    likely, others = _lens_readings(plain, claims.undistorted)
-    return Readings(likely, others + kinect)
+    readings = _lens_readings(plain, claims.undistorted)
+    return readings._replace(others=readings.others + kinect)
 
 
 def _readings_without_transform(claims: Claims, plain: Alignment, own: Camera) -> Readings:
     same_lens, is_open = _is_same_lens(own, plain.camera, claims), claims.stated == "auto"
     if is_open and same_lens and claims.shares_frame:
         return _lens_readings(plain, not own.distortion)
-    shifted = tuple(Alignment(own, offset_matrix((x, 0, 0))) for x in BASELINES)
     if is_open and (same_lens or not claims.unaligned):
-        return Readings(plain, shifted)
-    others = (plain, *shifted) if is_open else shifted
+        return Readings(plain, (), own)
+    others = (plain,) if is_open else ()
     if _has_focal(claims.color, claims.color_size, KINECT_COLOR_FOCAL) and _has_focal(
         own, claims.depth_size, KINECT_DEPTH_FOCAL
     ):
-        return Readings(Alignment(own, offset_matrix(KINECT_OFFSET)), others)
-    return Readings(Alignment(own) if claims.shares_frame else None, others)
+        return Readings(Alignment(own, offset_matrix(KINECT_OFFSET)), others, own)
+    return Readings(Alignment(own) if claims.shares_frame else None, others, own)
 
 
 def _lens_readings(plain: Alignment, undistorted: bool) -> Readings:
@@ -164,28 +169,38 @@ def _lens_readings(plain: Alignment, undistorted: bool) -> Readings:
 
 
 def _shown_by_scene(
-    likely: Alignment | None,
-    others: tuple[Alignment, ...],
-    claims: Claims,
-    outline: Outline,
-    edges: ColorEdges,
+    readings: Readings, claims: Claims, outline: Outline, edges: ColorEdges
 ) -> Alignment | None:
     """The reading that puts depth's outline on the colour image's edges, if one clearly does."""
-    readings = (likely, *others) if likely else others
-    places = [_projected(outline, reading, claims) for reading in readings]
-    fits = [edges.fit(each) for each in places]
-    best = int(np.argmax(fits))
-    if fits[best] < CLEARLY * fits[0] and (likely or readings[0] == as_it_is(claims)):
-        best = 0
-    return readings[best] if edges.prominence(places[best]) > CLEARLY else None
+    points_from = cache(partial(_points, outline, claims))
+
+    def moved(reading: Alignment) -> Outline:
+        places = _projected(points_from(reading.camera), reading.matrix, claims)
+        return outline._replace(places=places)
+
+    candidates = [each for each in (readings.likely, *readings.others) if each]
+    if readings.unplaced:
+        shifted = [Alignment(readings.unplaced, offset_matrix((x, 0, 0))) for x in BASELINES]
+        fits = np.array([edges.fit(moved(each)) for each in shifted])
+        distant = np.abs(np.arange(len(fits)) - fits.argmax()) > PEAK_WIDTH
+        if fits.max() > CLEARLY * fits[distant].max():
+            candidates.append(shifted[fits.argmax()])
+    best, best_fit = None, 0.0
+    for candidate in candidates:  # The earlier, the likelier.
+        if (fit := edges.fit(moved(candidate))) > CLEARLY * best_fit:
+            best, best_fit = candidate, fit
+    return best if best and best_fit > GOOD_FIT and edges.is_in_place(moved(best)) else None
 
 
-def _projected(outline: Outline, reading: Alignment, claims: Claims) -> np.ndarray:
-    """The outline's places in the colour image."""
-    own, color, to_color = reading.camera, claims.color, reading.matrix
-    pixels = outline.places * claims.depth_size - 0.5
-    rays = cv2.undistortPoints(pixels[:, None], own.matrix, np.array(own.distortion or [0.0] * 4))
-    points = np.column_stack([rays[:, 0], np.ones(len(rays))]) * outline.depths[:, None]
+def _points(outline: Outline, claims: Claims, camera: Camera) -> np.ndarray:
+    pixels, distortion = outline.places * claims.depth_size - 0.5, camera.distortion or [0.0] * 4
+    rays = cv2.undistortPoints(pixels[:, None], camera.matrix, np.array(distortion))
+    return np.column_stack([rays[:, 0], np.ones(len(rays))]) * outline.depths[:, None]
+
+
+def _projected(points: np.ndarray, to_color: np.ndarray, claims: Claims) -> np.ndarray:
+    """Their places in the colour image."""
+    color = claims.color
     points = points @ to_color[:3, :3].T + to_color[:3, 3]
     if color.distortion:
         still = np.zeros(3)

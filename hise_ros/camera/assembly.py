@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from hise_ros.camera.agreement import CLEARLY, color_moved, depth_moved, edge_fit
+from hise_ros.camera.agreement import CLEARLY, GOOD_FIT, NO_FIT, color_moved, depth_moved, edge_fit
 from hise_ros.camera.alignment import Aligner, Claims, as_it_is, offset_matrix
 from hise_ros.camera.calibration import Calibration, Size, color_camera
 from hise_ros.camera.encodings import decode_color, decode_stored_depth
-from hise_ros.camera.pairing import Doubt, Pair, Shot
+from hise_ros.camera.pairing import Doubt, Pair
 from hise_ros.camera.placing import Location, Placer
 from hise_ros.camera.registration import register
+from hise_ros.camera.shots import Shot, Shots
 from hise_ros.camera.stamps import NANOSECONDS as NANOSECONDS
 from hise_ros.camera.topic_names import is_undistorted_depth, looks_registered
 from hise_ros.camera.units import MILLIMETRES_PER_METRE, is_noisy, to_metres
@@ -26,8 +27,6 @@ from hise_ros.vision.frame import Camera, Frame, resize_color, resize_nearest, s
 
 # Enough to compare edges by.
 JUDGING_PIXELS = 320 * 240
-# An outline that a nudge improves by more than this does not belong to the colour image.
-MISFIT = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +60,12 @@ class Assembler:
         if capture.pair.depth:
             try:
                 measured, remark = self._with_depth(capture, capture.pair.depth, color, size)
-                self._check_doubt(capture, measured)
+                if (doubt := capture.pair.doubt) and self._is_unsound(capture, measured):
+                    refusal = f"{doubt.value}, and the scene has moved"
+                else:
+                    frame = measured
             except InputError as error:
                 refusal = str(error)
-            else:
-                frame = measured
         view = View(
             frame=frame,
             stamp=capture.stamp,
@@ -77,7 +77,7 @@ class Assembler:
         )
         return self._place(view, capture.location)
 
-    def better_pair(self, capture: Capture, *pairs: tuple[Shot, Shot]) -> int | None:
+    def better_pair(self, capture: Capture, *pairs: Shots) -> int | None:
         """Which of two pairs of colour and depth was taken together, if the scene shows it."""
         try:
             first, second = (self._small_frame(capture, *pair) for pair in pairs)
@@ -85,10 +85,8 @@ class Assembler:
             return None  # The frame's own turn will name the cause.
         if not _differ(first, second):
             return None
-        (fit, prominence), (other_fit, other_prominence) = edge_fit(first), edge_fit(second)
-        if fit > CLEARLY * other_fit and prominence > 1:
-            return 0
-        return 1 if other_fit > CLEARLY * fit and other_prominence > 1 else None
+        fits = edge_fit(first), edge_fit(second)
+        return fits.index(max(fits)) if max(fits) > max(GOOD_FIT, CLEARLY * min(fits)) else None
 
     def _small_frame(self, capture: Capture, color: Shot, depth: Shot) -> Frame:
         return self._with_depth(capture, depth, *_decoded_color(color, JUDGING_PIXELS))[0]
@@ -138,27 +136,21 @@ class Assembler:
             stated=self._facts.depth_alignment,
         )
 
-    def _check_doubt(self, capture: Capture, frame: Frame) -> None:
+    def _is_unsound(self, capture: Capture, frame: Frame) -> bool:
         """Images from different moments still belong together if nothing has moved."""
-        pair = capture.pair
-        if pair.doubt is None or pair.rival is None or frame.depth is None:
-            return
-        if pair.doubt in (Doubt.BORROWED, Doubt.GUESSED):
-            moved = color_moved(frame.color, _decoded_color(pair.rival[0], None)[0])
-            unsound = moved and (pair.doubt is Doubt.BORROWED or 0 < edge_fit(frame)[1] < MISFIT)
-        else:
-            rival = self._small_frame(replace(capture, pair=Pair(*pair.rival)), *pair.rival)
-            # A simulator's depth may repeat while its lights change. A real camera's never does.
-            unsound = _differ(frame, rival) and (
-                (
-                    pair.doubt is Doubt.FROZEN_DEPTH
-                    and is_noisy(frame.depth, 1 / MILLIMETRES_PER_METRE)
-                )
-                or CLEARLY * edge_fit(frame.resized(rival.width, rival.height))[0]
-                < edge_fit(rival)[0]
-            )
-        if unsound:
-            raise InputError(f"{pair.doubt.value}, and the scene has moved")
+        doubt, rival_shots = capture.pair.doubt, capture.pair.rival
+        if rival_shots is None or frame.depth is None:
+            return False
+        if doubt in (Doubt.BORROWED, Doubt.GUESSED):
+            moved = color_moved(frame.color, _decoded_color(rival_shots[0], None)[0])
+            return moved and (doubt is Doubt.BORROWED or 0 < edge_fit(frame) < NO_FIT)
+        rival = self._small_frame(capture, *rival_shots)
+        if not _differ(frame, rival):
+            return False
+        # A simulator's depth may repeat while its lights change. A real camera's never does.
+        if doubt is Doubt.FROZEN_DEPTH and is_noisy(frame.depth, 1 / MILLIMETRES_PER_METRE):
+            return True
+        return CLEARLY * edge_fit(frame.resized(rival.width, rival.height)) < edge_fit(rival)
 
 
 def _differ(first: Frame, second: Frame) -> bool:

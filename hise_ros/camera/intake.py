@@ -15,8 +15,9 @@ import numpy as np
 from hise_ros.camera.assembly import Assembler, Capture
 from hise_ros.camera.axes import BODY, OPTICAL_TO_BODY_AXES, axes_by_name, axes_by_tree
 from hise_ros.camera.calibration import Calibration
-from hise_ros.camera.pairing import COLOR, DEPTH, JITTER, Pair, Pairer, Shot, queue_limit
+from hise_ros.camera.pairing import JITTER, Pair, Pairer
 from hise_ros.camera.placing import Location, Moment, locate
+from hise_ros.camera.shots import COLOR, DEPTH, Shot, Shots, queue_limit
 from hise_ros.camera.stamps import nanoseconds, stamp_of
 from hise_ros.camera.topic_names import is_rectified, looks_registered
 from hise_ros.camera.transforms import NotYetError, TransformError, TransformTree, UnconnectedError
@@ -61,7 +62,7 @@ class Intake:
         self.placing, self.expected = placing, Expected()
         self.depth_to_color: np.ndarray | None = None
         self.lacks_depth_link = self._borrows_info = False
-        self._topics, self._facts, self._tree, self._assemble = topics, facts, tree, assemble
+        self._topics, self._facts, self.tree, self._assemble = topics, facts, tree, assemble
         self._calibrations: list[Calibration | None] = [None, None]
         self._first_ever: int | None = None
         self.restart()
@@ -86,11 +87,11 @@ class Intake:
 
     def add_image(self, stream: int, message: Any, arrived: int, extra: Any = None) -> list[Pair]:
         """The pairs that this image settles, for `hold`."""
-        content, note = np.frombuffer(message.data, np.uint8), Note(self._tree.newest, extra)
+        content, note = np.frombuffer(message.data, np.uint8), Note(self.tree.newest, extra)
         shot = Shot(message, stamp_of(message), arrived, content, note)
         if stream == COLOR and shot.stamp:
             if shot.stamp < self._last_stamp - JITTER:
-                self._tree.forget_links_past((shot.stamp + self._last_stamp) // 2)
+                self.tree.forget_links_past((shot.stamp + self._last_stamp) // 2)
             self._last_stamp = shot.stamp
         if self._topics[DEPTH]:
             return self.pairer.add(stream, shot)
@@ -107,7 +108,7 @@ class Intake:
             if self._first is None:
                 self._first = pair.color.arrived if now is None else now
                 self._first_ever = self._first if self._first_ever is None else self._first_ever
-            size = sum(shot.content.nbytes for shot in pair[:2] if shot)  # type: ignore[union-attr]
+            size = sum(shot.size for shot in (pair.color, pair.depth) if shot)
             if now is not None and len(self._held) <= queue_limit(size):
                 capture = self._capture(pair, final=False)
                 if self._awaits_calibration(capture, now) or self._awaits_pose(capture, now):
@@ -145,7 +146,7 @@ class Intake:
         capture = self._calibrated(pair)
         if self.placing is None:
             return capture
-        location = locate(self._tree, capture.frame_id, self._moment(pair), self.placing, final)
+        location = locate(self.tree, capture.frame_id, self._moment(pair), self.placing, final)
         return replace(capture, location=location)
 
     def _calibrated(self, pair: Pair) -> Capture:
@@ -182,13 +183,13 @@ class Intake:
         if depth_frame in ("", color_frame):
             return self.depth_to_color
         try:
-            matrix = self._tree.find(color_frame, depth_frame, None)
+            matrix = self.tree.find(color_frame, depth_frame, None)
         except TransformError:
             self.lacks_depth_link = True
             return self.depth_to_color
         color_axes, depth_axes = (
             OPTICAL_TO_BODY_AXES
-            if (axes_by_tree(frame, self._tree) or axes_by_name(frame)) == BODY
+            if (axes_by_tree(frame, self.tree) or axes_by_name(frame)) == BODY
             else np.eye(4)
             for frame in (color_frame, depth_frame)
         )
@@ -201,9 +202,9 @@ class Intake:
         stamps = [shot.stamp for shot in (pair.color, pair.depth) if shot and shot.is_timed]
         if not stamps:
             return Moment(tf_time, exact=False)
-        if self.pairer.clocks_differ:
+        if self.pairer.clocks.differ:
             return Moment(min(stamps, key=lambda stamp: abs(stamp - tf_time)))
         return Moment(stamps[0])
 
-    def _judge(self, first: tuple[Shot, Shot], second: tuple[Shot, Shot]) -> int | None:
+    def _judge(self, first: Shots, second: Shots) -> int | None:
         return self._assemble.better_pair(self._calibrated(Pair(*first)), first, second)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -93,9 +94,13 @@ def _own(color: str, colors: list[str], topics: list[str], frames: Mapping[str, 
             return True
         return any(distance(other, topic) < distance(color, topic) for other in rivals)
 
+    def remoteness(topic: str) -> tuple[int, int]:
+        return distance(color, topic)[0], -posixpath.commonpath([color, topic]).rstrip("/").count(
+            "/"
+        )
+
     own = [topic for topic in topics if not is_foreign(topic)]
-    least = min((distance(color, topic)[0] for topic in own), default=0)
-    return [topic for topic in own if distance(color, topic)[0] == least]
+    return [topic for topic in own if remoteness(topic) == min(map(remoteness, own))]
 
 
 def _is_depth(topic: str, message: Any) -> bool:

@@ -9,9 +9,10 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rosidl_runtime_py.utilities import get_message
 from tf2_msgs.msg import TFMessage
-from vision_msgs.msg import Detection2DArray
 
 from hise_ros.camera import message_types
 from hise_ros.camera.stamps import NANOSECONDS
@@ -34,6 +35,7 @@ DISCOVERY_TIME = 4.0
 RESEND_TIME = 7.0
 RESULT_TIMEOUT = 20.0
 REMIND_EVERY = 10.0
+POLL = 0.05
 
 
 class StoppedError(Exception):
@@ -57,13 +59,13 @@ class PlayerNode(Node):
         self._static_tf, self._static_links = latched_transforms(self), b""
 
         self._changed, self._stopping = threading.Condition(), False
-        self._answered: dict[str, int | None] = {}
-        for name in split_names(self._playback.wait_for):
-            topic = self.resolve_topic_name(name)
-            self._answered[topic] = None
-            self.create_subscription(
-                Detection2DArray, topic, partial(self._on_result, topic), 10, raw=True
-            )
+        awaited = map(self.resolve_topic_name, split_names(self._playback.wait_for))
+        self._answered: dict[str, int | None] = dict.fromkeys(awaited)
+        self._unheard = set(self._answered)
+        # A topic's type is known only once it has a publisher.
+        self._finder = self.create_timer(
+            POLL, self._subscribe_to_results, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
@@ -73,6 +75,15 @@ class PlayerNode(Node):
             self._changed.notify()
         self._thread.join(1)
 
+    def _subscribe_to_results(self) -> None:
+        for topic in self._unheard.copy():
+            for publisher in self.get_publishers_info_by_topic(topic)[:1]:
+                kind, callback = get_message(publisher.topic_type), partial(self._on_result, topic)
+                self.create_subscription(kind, topic, callback, 10, raw=True)
+                self._unheard.remove(topic)
+        if not self._unheard:
+            self._finder.cancel()
+
     def _on_result(self, topic: str, message: bytes) -> None:
         with self._changed:
             self._answered[topic] = message_types.stamp_in(message)
@@ -80,7 +91,8 @@ class PlayerNode(Node):
 
     def _wait(self, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:
         with self._changed:
-            done = self._changed.wait_for(lambda: self._stopping or until(), max(seconds, 0))
+            timeout = min(max(seconds, 0), threading.TIMEOUT_MAX / 2)
+            done = self._changed.wait_for(lambda: self._stopping or until(), timeout)
             if self._stopping:
                 raise StoppedError
         return done
@@ -125,7 +137,7 @@ class PlayerNode(Node):
         self._wait(SETTLING_TIME)
         deadline = time.monotonic() + RESEND_TIME
         while not self._outputs.delivered() and time.monotonic() < deadline:
-            self._wait(0.05)
+            self._wait(POLL)
 
     def _await_listeners(self) -> None:
         began = reminded = time.monotonic()
@@ -133,17 +145,15 @@ class PlayerNode(Node):
             if time.monotonic() - reminded > REMIND_EVERY:
                 reminded = time.monotonic()
                 self.get_logger().info(f"Waiting for {awaited}")
-            self._wait(0.05)
+            self._wait(POLL)
         self._wait(max(SETTLING_TIME, began + DISCOVERY_TIME - time.monotonic()))
 
     def _not_listening(self) -> str:
         """What the player still waits for, if anything."""
-        color = self.resolve_topic_name("color/image")
-        if not self.count_subscribers(color):
+        for topic in self._unheard.copy():
+            return f"a node that publishes {topic} (see wait_for)"
+        if not self.count_subscribers(color := self.resolve_topic_name("color/image")):
             return f"a subscriber to {color}"
-        for topic in self._answered:
-            if not self.count_publishers(topic):
-                return f"a node that publishes {topic} (see wait_for)"
         if self._playback.wait_for_viewer and not self._outputs.listeners()[TRUE_OVERLAY.name]:
             return f"a viewer of {TRUE_OVERLAY.name}"
         return ""

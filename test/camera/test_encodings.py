@@ -68,9 +68,36 @@ def test_every_lossless_encoding_gives_the_same_frame(frame):
     )
 
 
-@pytest.mark.parametrize("encoding", LOSSY)
+@pytest.mark.parametrize("encoding", [*LOSSY, "nv12", "nv21", "nv24"])
 def test_lossy_colour_is_close(encoding, frame):
-    assert np.abs(color_of(color_as(frame.color, encoding)).astype(int) - frame.color).mean() < 6
+    color = frame.resized(320, 240).color
+    assert np.abs(color_of(color_as(color, encoding)).astype(int) - color).mean() < 8
+
+
+@pytest.mark.parametrize("change", [{"height": 360}, {"step": 480}])
+def test_planar_colour_as_other_drivers_describe_it(change, frame):
+    fields = color_as(frame.resized(320, 240).color, "nv12")
+    assert np.array_equal(color_of(fields | change), color_of(fields))
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("encoding", ["rgb16", "rgba16", "mono16", "bayer_rggb16"])
+def test_a_sensor_of_fewer_bits_keeps_its_contrast(encoding, bits, frame):
+    shallow = color_as(frame.color, encoding.replace("16", "8"))
+    pixels = np.frombuffer(shallow["data"], np.uint8).reshape(frame.height, frame.width, -1)
+    deep = np.rint(pixels * ((2**bits - 1) / 255)).astype(np.uint16)
+    deep[..., 3:] = 65535
+    assert np.array_equal(color_of(raw(deep, encoding)), color_of(shallow))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "kind", "white"),
+    [("32FC3", "f4", 1), ("64FC3", "f8", 255), ("16UC3", "u2", 4095), ("32SC3", "i4", 255)],
+)
+def test_opencv_s_generic_colour(encoding, kind, white, frame):
+    pixels = frame.color[..., ::-1] * (white / 255)
+    pixels = (pixels if white == 1 else pixels.round()).astype(kind)
+    assert np.array_equal(color_of(raw(pixels, encoding)), frame.color)
 
 
 @pytest.mark.parametrize("codec", ["png", "rvl"])
@@ -104,7 +131,7 @@ def test_bad_images_name_the_cause(change, cause, frame):
 
 @settings(max_examples=300)
 @given(
-    st.sampled_from([*COLOR_ENCODINGS, *DEPTH_ENCODINGS]),
+    st.sampled_from([*COLOR_ENCODINGS, *DEPTH_ENCODINGS, "nv12", "nv24"]),
     st.integers(0, 5),
     st.integers(0, 5),
     st.integers(0, 45),

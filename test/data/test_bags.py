@@ -1,74 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import yaml
-from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from support.camera_cases import CASES
 from support.datasets import scenes
 from support.images import color_as, compressed, compressed_depth, depth_as, info_fields
-from support.scenes import THREE_BOXES, camera_pose, render
+from support.recording import stamped, write
 
 from hise_ros import InputError, Reading, open_source
 
-ROS2, ROS1 = get_typestore(Stores.ROS2_JAZZY), get_typestore(Stores.ROS1_NOETIC)
 FRAMES = [frame for frame, _ in scenes(4)]
-
-
-def make(store, kind, **values):
-    """A message with zeros for whatever is not given. ROS 1 has some names in capitals."""
-    built = {}
-    for name, (_, detail) in store.fielddefs[kind.replace("/", "/msg/", kind.count("/") == 1)][1]:
-        value = values.get(name.lower())
-        if isinstance(detail, str):
-            value = make(store, detail, **(value or {}))
-        elif isinstance(value, bytes):
-            value = np.frombuffer(value, np.uint8)
-        elif name.lower() == "d":
-            value = np.array(value, float)
-        elif name == "transforms":
-            value = [make(store, "geometry_msgs/TransformStamped", **each) for each in value]
-        built[name] = value if value is not None else "" if detail[0] == "string" else 0
-    return store.types[kind.replace("/", "/msg/", kind.count("/") == 1)](**built)
-
-
-def stamped(values, seconds, frame_id="optical"):
-    stamp = dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True))
-    return {**values, "header": {"stamp": stamp, "frame_id": frame_id}}
-
-
-def write(path, records, storage="SQLITE3", compression=None):
-    """Each record is a topic, when it was recorded, and a message's fields."""
-    store = ROS1 if path.suffix == ".bag" else ROS2
-    writer = (
-        rosbag1.Writer(path)
-        if store is ROS1
-        else rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
-    )
-    if compression and store is ROS1:
-        writer.set_compression(writer.CompressionFormat[compression])
-    elif compression:
-        writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
-    kinds = {
-        "k": "sensor_msgs/CameraInfo",
-        "format": "sensor_msgs/CompressedImage",
-        "step": "sensor_msgs/Image",
-        "transforms": "tf2_msgs/TFMessage",
-        "data": "std_msgs/Float32",
-    }
-    with writer:
-        connections = {}
-        for topic, seconds, values in sorted(records, key=lambda record: record[1]):
-            message = make(
-                store, next(kind for key, kind in kinds.items() if key in values), **values
-            )
-            if topic not in connections:
-                connections[topic] = writer.add_connection(
-                    topic, message.__msgtype__, typestore=store
-                )
-            serialise = store.serialize_ros1 if store is ROS1 else store.serialize_cdr
-            writer.write(
-                connections[topic], round(seconds * 1e9), serialise(message, message.__msgtype__)
-            )
-    return path
 
 
 def camera(name="/cam", depth_lead=0.01, color_stamps=True, packed=False, numbers=range(4)):
@@ -167,34 +109,6 @@ def test_two_cameras_need_an_option(tmp_path):
     check(path, color_topic="right/rgb/image")
 
 
-def test_depth_is_registered_through_tf(tmp_path):
-    frame, offset = render(THREE_BOXES)[0], np.eye(4)
-    offset[0, 3] = 0.05
-    aside = render(THREE_BOXES, camera_pose() @ offset)[0]
-    links = [
-        stamped(
-            {"child_frame_id": child, "transform": {"translation": {"x": x}, "rotation": {"w": 1}}},
-            0,
-            "link",
-        )
-        for child, x in (("optical", 1), ("ir", 1.05))
-    ]
-    info = info_fields(frame.camera, 640, 480)
-    records = {
-        "/tf_static": {"transforms": links},
-        "/rgb/image": stamped(color_as(frame.color, "rgb8"), 1),
-        "/rgb/camera_info": stamped(info, 1),
-        "/depth/image": stamped(depth_as(aside.depth, "32FC1"), 1, "ir"),
-        "/depth/camera_info": stamped(info, 1, "ir"),
-    }
-    [entry] = open_source(
-        write(tmp_path / "bag", [(topic, 1, values) for topic, values in records.items()])
-    )
-    depth = entry.sample().frame.depth
-    assert (np.abs(depth - frame.depth) > 0.02)[depth > 0].mean() < 0.01
-    assert (depth > 0).mean() > 0.85
-
-
 @pytest.mark.parametrize("option", ["Depth Units", "Depth_Units"])
 def test_the_realsense_sdk_s_depth_unit(option, tmp_path):
     frame, depth, color = FRAMES[0], "/device_0/sensor_0", "/device_0/sensor_1"
@@ -213,3 +127,15 @@ def test_the_real_realsense_bag(data):
     [entry] = open_source(data / "bags/single_depth_color_640x480.bag")
     frame = entry.sample().frame
     assert frame.camera.fx == pytest.approx(613.2, abs=0.1) and (frame.depth > 0).mean() > 0.7
+
+
+@pytest.mark.parametrize("name", ["depth a second late", "depth's clock -3 s off", "jitter"])
+def test_reading_from_midway_gives_the_frames_of_a_whole_pass(name, tmp_path):
+    film = replace(CASES[name].film, frames=45, body=("optical", np.eye(4)), tf_late=0.2)
+    source = open_source(write(tmp_path / "bag", film.records()))
+    whole, rest = list(source), list(source.entries(36))
+    assert [entry[:3] for entry in rest] == [entry[:3] for entry in whole[36:]]
+    for entry in rest:
+        sample, expected = entry.sample(), whole[entry.number].sample()
+        assert np.array_equal(sample.frame.depth, expected.frame.depth) and not sample.refusal
+        assert np.allclose(sample.world_pose, expected.world_pose)

@@ -1,12 +1,18 @@
+import json
 import sys
 
 import numpy as np
 import pytest
+from support.camera_cases import NARROW, turning
 from support.datasets import write_folder, write_nyu, write_sunrgbd
+from support.filming import BOXES, OPTICAL_IN_BODY, counts, info, link, moved
+from support.recording import write
 from support.ros import ROOT, boxes_of, seconds_of
+from vision_msgs.msg import Detection3DArray
 
 from hise_ros import open_source
 from hise_ros.cli import main
+from hise_ros.regions.proposer import regions_from
 
 
 @pytest.mark.parametrize(
@@ -19,7 +25,7 @@ from hise_ros.cli import main
     ],
 )
 def test_every_frame_gives_the_python_call_s_boxes(
-    rig, launch, write, through_bag, tmp_path, proposer, region_proposer
+    rig, launch, write, through_bag, tmp_path, proposer
 ):
     source = tmp_path / "2024"
     write(source)
@@ -37,7 +43,7 @@ def test_every_frame_gives_the_python_call_s_boxes(
         sample = entry.sample()
         assert seconds_of(boxes) == seconds_of(truth) == sample.stamp / 1e9
         assert np.allclose(boxes_of(boxes), proposer(sample.frame, 60).boxes)
-        assert np.allclose(boxes_of(masks), region_proposer(sample.frame, 60).boxes)
+        assert np.allclose(boxes_of(masks), regions_from(proposer(sample.frame), 60).boxes)
         assert np.array_equal(boxes_of(truth), sample.truth.boxes()[1])
 
 
@@ -80,3 +86,35 @@ def test_launching_needs_none_of_the_nodes_libraries(rig):
     results, process = rig.listen("proposals"), rig.spawn([sys.executable, "-c", code, *launch])
     rig.until(lambda: process.popen.poll() is not None)
     assert process.popen.returncode == 0 and len(results) == 1
+
+
+def test_the_command_on_a_bag_equals_the_node_on_its_replay(rig, tmp_path):
+    """The camera turns, names an x-ahead frame and has unaligned depth in an odd unit."""
+    film = turning(
+        6,
+        color_frame="camera_link",
+        depth_frame="ir_optical",
+        depth_lens=NARROW,
+        depth_offset=0.05,
+        encode_depth=counts(5000),
+        depth_info=info(NARROW, frame_id="ir_optical"),
+        static=(link("camera_link", "ir_optical", OPTICAL_IN_BODY @ moved(0.05)),),
+        body=("camera_link", OPTICAL_IN_BODY.T),
+        tf_late=0.15,
+    )
+    bag, out = write(tmp_path / "bag", film.records()), tmp_path / "objects.json"
+    options = ["--target-frame", "odom", "--depth-scale", "5000", "--out", str(out)]
+    assert main(["objects", str(bag), *options]) == 0
+    expected = [each for each in json.loads(out.read_text()) if each.get("box3d")]
+
+    results = rig.listen("objects", Detection3DArray)
+    process = rig.launch("replay", source="bag", target_frame="odom", depth_scale=5000)
+    rig.until(lambda: process.popen.poll() is not None)
+    assert process.popen.returncode == 0 and len(results) == film.frames
+    assert {each.header.frame_id for each in results} == {"odom"}
+    found = [each for result in results for each in result.detections]
+    assert [int(each.id) for each in found] == [each["track_id"] for each in expected]
+    centres = np.array([[getattr(each.bbox.center.position, a) for a in "xyz"] for each in found])
+    assert np.allclose(centres, [each["box3d"]["centre"] for each in expected], atol=1e-3)
+    for x, y, _, sides in BOXES:
+        assert np.linalg.norm(centres - (x, y, sides[2] / 2), axis=1).min() < 0.015

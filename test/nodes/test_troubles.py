@@ -1,11 +1,16 @@
 """What goes wrong for people who run such nodes."""
 
+import time
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from std_srvs.srv import Trigger
 from support.images import depth_as
 from support.ros import ROOT, boxes_of, camera_fields, message_from, seconds_of
+
+from hise_ros.nodes.input import losses
 
 
 @pytest.fixture
@@ -136,3 +141,40 @@ def test_on_demand(rig, either, fields):
     assert [seconds_of(each) for each in results] == [
         pytest.approx(before + 0.2)
     ] and node.popen.poll() is None
+
+
+def test_a_trigger_waits_for_a_frame_that_was_taken_after_the_call(rig, fields):
+    rig.start(on_demand="true", patience=60)
+    rig.listen("proposals")
+    rig.until(lambda: "ready for frames" in rig.processes[0].log)
+
+    def send_with_latency():
+        rig.clock = time.time() - 0.5 - 0.2  # `send` adds the 0.2.
+        rig.send(fields)
+
+    answer = rig.call(Trigger, "/proposal_node/trigger", Trigger.Request())
+    called = time.time()
+    rig.until(answer.done, send_with_latency, period=0.05)
+    assert answer.result().success and float(answer.result().message) > called - 0.01
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_every_lost_image_is_counted(numbered, ros):
+    lost, sequence = {20, 41, 42, 43, 90}, losses.Sequence()
+    jitter = np.random.default_rng(0).uniform(-5e6, 5e6, 100)
+    stamps = {n: round(1e9 + n * 1e9 / 30 + jitter[n]) for n in range(1, 100) if n not in lost}
+    counts = [sequence.lost_before(at, at, n if numbered else None) for n, at in stamps.items()]
+    assert [count for count in counts if count] == [1, 3, 1] and not sequence.is_bursty
+
+
+def test_lost_images_are_logged_every_time(ros, monkeypatch):
+    lines, clock = [], SimpleNamespace(now=0.0)
+    monkeypatch.setattr(losses, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    log = losses.LossLog(SimpleNamespace(get_logger=lambda: SimpleNamespace(warning=lines.append)))
+    for clock.now, count in ((0, 1), (0.5, 2), (1, 3), (3, 0), (6, 0), (9, 1)):
+        log.note("/image", count)
+        log.report(is_bursty=False)
+    assert [line.split(": ")[1].split(".")[0] for line in lines] == [
+        f"{count} on /image" for count in (1, 5, 1)
+    ]
+    assert log.frames == 7

@@ -21,7 +21,26 @@ def raw(pixels, encoding, padding=0, big_endian=False):
     return {**layout, "encoding": encoding, "data": rows.tobytes()}
 
 
+def planar(color, encoding):
+    """nv12, nv21 or nv24."""
+    luma, chroma = _luma_and_chroma(color)
+    chroma = chroma if encoding == "nv24" else chroma[::2, ::2]
+    planes = luma, chroma[..., ::-1] if encoding == "nv21" else chroma
+    data = b"".join(plane.round().astype(np.uint8).tobytes() for plane in planes)
+    return raw(color[..., 0], encoding) | {"data": data}
+
+
+def _luma_and_chroma(color):
+    weights = np.array(
+        [[65.481, -37.797, 112], [128.553, -74.203, -93.786], [24.966, 112, -18.214]]
+    )
+    mixed = color @ weights / 255
+    return 16 + mixed[..., 0], 128 + mixed[..., 1:]
+
+
 def color_as(color, encoding, **layout):
+    if encoding.startswith("nv"):
+        return planar(color, encoding)
     if encoding.startswith("bayer"):
         pixels = np.empty(color.shape[:2], np.uint8)
         for cell, letter in enumerate(encoding[6:10]):
@@ -29,12 +48,8 @@ def color_as(color, encoding, **layout):
                 cell // 2 :: 2, cell % 2 :: 2, "rgb".index(letter)
             ]
     elif encoding.startswith("yuv422"):
-        luma = 16 + color @ np.array([65.481, 128.553, 24.966]) / 255
-        chroma = (
-            128
-            + color[:, ::2] @ np.array([[-37.797, 112], [-74.203, -93.786], [112, -18.214]]) / 255
-        )
-        planes = [chroma.reshape(luma.shape), luma]
+        luma, chroma = _luma_and_chroma(color)
+        planes = [chroma[:, ::2].reshape(luma.shape), luma]
         pixels = (
             np.dstack(planes[::-1] if encoding.endswith("yuy2") else planes)
             .round()

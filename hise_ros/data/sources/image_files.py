@@ -97,7 +97,7 @@ def _upright(path: Path, depth: np.ndarray | None, labels: np.ndarray | None) ->
         return fitting[0] if fitting else stored
     outline = None if depth is None else depth_outline(depth.astype(np.float32))
     if outline := outline or (None if labels is None else label_outline(labels)):
-        stored_fit, turned_fit = (ColorEdges(color).fit(outline.places) for color in fitting)
+        stored_fit, turned_fit = (ColorEdges(color).fit(outline) for color in fitting)
         if max(stored_fit, turned_fit) > CLEARLY * min(stored_fit, turned_fit):
             return stored if stored_fit > turned_fit else turned
     raise InputError(

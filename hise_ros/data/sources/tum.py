@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from hise_ros.camera.calibration import Calibration
-from hise_ros.camera.pairing import COLOR, DEPTH, Pairer, Shot
+from hise_ros.camera.pairing import Pairer
+from hise_ros.camera.shots import COLOR, DEPTH, Shot
 from hise_ros.camera.stamps import NANOSECONDS
 from hise_ros.camera.transforms import Link, TransformError, TransformTree
 from hise_ros.data.sources.base import OPTICAL_FRAME, WORLD_FRAME, Dataset, Loaded

@@ -14,7 +14,8 @@ from rclpy.node import Node
 
 from hise_ros.camera.assembly import Assembler, Capture
 from hise_ros.camera.intake import Intake
-from hise_ros.camera.pairing import COLOR, Pair
+from hise_ros.camera.pairing import Pair
+from hise_ros.camera.shots import COLOR
 from hise_ros.camera.stamps import NANOSECONDS
 from hise_ros.camera.transforms import Link, TransformError, TransformTree
 from hise_ros.camera.view import View
@@ -111,10 +112,10 @@ class CameraFeed:
         now = time.monotonic()
         if now < self._explained + EXPLAIN_EVERY:
             return
-        self._explained, pairer = now, self._intake.pairer
-        if pairer.clocks_differ:
+        self._explained, clocks = now, self._intake.pairer.clocks
+        if clocks.differ:
             self._warn(
-                f"The colour and depth stamps differ by {abs(pairer.offset):.3f} s, "
+                f"The colour and depth stamps differ by {abs(clocks.offset) / NANOSECONDS:.3f} s, "
                 "so they are paired by time of arrival."
             )
         if now > self._opened + patience and self._missing(patience):

@@ -17,7 +17,7 @@ from hise_ros.camera.alignment import MAX_TRIES
 from hise_ros.camera.assembly import Assembler, Capture
 from hise_ros.camera.encodings import raw_pixels
 from hise_ros.camera.intake import Intake
-from hise_ros.camera.pairing import COLOR, DEPTH
+from hise_ros.camera.shots import COLOR, DEPTH
 from hise_ros.camera.stamps import nanoseconds
 from hise_ros.camera.topic_choice import choose_topics
 from hise_ros.camera.transforms import Link, TransformTree, links_in
@@ -68,10 +68,13 @@ class Bag(Source):
                 "%s: colour is %s, and depth is %s", path, topics.color, topics.depth or "absent"
             )
             self.has_depth = bool(topics.depth)
+            self._infos = (COLOR, topics.color_info), (DEPTH, topics.depth_info)
+            self._tf_topics = bag.topics_of(message_types.TRANSFORMS)
             scale = options.depth_scale or recorded_depth_scale(bag, topics.depth)
             self._facts = replace(options, depth_scale=scale)
             self._assemble = Assembler(self._facts)
             self._depth_to_color = stream_transform(bag, topics.color, topics.depth)
+            self._clocks_differ = False
             self._learn_from_first_frames()
 
     def times(self) -> Sequence[int]:
@@ -85,7 +88,7 @@ class Bag(Source):
         if RUN_UP_FRAMES < first < len(times):
             start = int(min(times[first] - RUN_UP, times[first - RUN_UP_FRAMES]))
         with reading(self._path):
-            for capture, links in self._captures(start):
+            for capture, links in self._captures(self._intake(start), start):
                 color = capture.pair.color
                 number, labels = color.label.extra
                 name = labels[NAME].data if NAME in labels else f"{number:06d}"
@@ -97,7 +100,9 @@ class Bag(Source):
 
     def _learn_from_first_frames(self) -> None:
         """What only the scene can settle is settled here, whichever frames are read later."""
-        for capture, _ in islice(self._captures(0), MAX_TRIES * self.has_depth):
+        intake = self._intake(0)
+        for capture, _ in islice(self._captures(intake, 0), MAX_TRIES * self.has_depth):
+            self._clocks_differ = intake.pairer.clocks.differ
             if self._depth_to_color is None:  # It may have been sent only once.
                 self._depth_to_color = capture.depth_to_color
             try:
@@ -105,23 +110,26 @@ class Bag(Source):
             except InputError:
                 continue  # The frame's own turn will name the cause.
 
-    def _captures(self, start: int) -> Iterator[tuple[Capture, tuple[Link, ...]]]:
-        """Each colour image from this time of recording on, with the links for its `Sample`."""
+    def _intake(self, start: int) -> Intake:
+        """Ready for the messages from this time of recording on."""
         bag, topics = self._bag, self._topics
-        tf_topics = bag.topics_of(message_types.TRANSFORMS)
-        static = [topic for topic in tf_topics if topic.endswith("tf_static")]
-        tree = self._static_tree(static, start)
-        intake = Intake(
-            (topics.color, topics.depth), self._facts, self._placing, tree, self._assemble
-        )
+        images, tree = (topics.color, topics.depth), self._static_tree(start)
+        intake = Intake(images, self._facts, self._placing, tree, self._assemble)
         intake.depth_to_color = self._depth_to_color
-        intake.expected.moving_links = len(tf_topics) > len(static)
-        infos = [(COLOR, topics.color_info), (DEPTH, topics.depth_info)]
-        for stream, topic in infos:
+        intake.expected.moving_links = not all(map(_is_static, self._tf_topics))
+        if start:
+            intake.pairer.clocks.presume(self._clocks_differ)
+        for stream, topic in self._infos:
             # Camera info that was recorded after the first images serves those too.
             newest = max(int(bag.times(topic).searchsorted(start)) - 1, 0)
             if topic and (info := bag.message(topic, newest) or bag.first(topic)):
                 intake.add_info(stream, info)
+        return intake
+
+    def _captures(self, intake: Intake, start: int) -> Iterator[tuple[Capture, tuple[Link, ...]]]:
+        """Each colour image from this time of recording on, with the links for its `Sample`."""
+        bag, topics, tree = self._bag, self._topics, intake.tree
+        infos, tf_topics = self._infos, self._tf_topics
         labelling = {NAME, BOXES, INSTANCES}.intersection(
             bag.topics_of(message_types.STRING, message_types.DETECTIONS, message_types.IMAGE)
         )
@@ -143,7 +151,7 @@ class Bag(Source):
             elif topic in labelling:
                 labels[topic] = message
             elif topic in tf_topics:
-                tree.add(links := links_in(message, topic in static))
+                tree.add(links := links_in(message, _is_static(topic)))
                 moving.extend(link for link in links if link.stamp)
                 continue  # The next image is soon enough, and there may be thousands before it.
             for stream in (stream for stream, info in infos if info == topic):
@@ -152,8 +160,9 @@ class Bag(Source):
         intake.hold(intake.pairer.finish())
         yield from taken(None)
 
-    def _static_tree(self, topics: list[str], start: int) -> TransformTree:
+    def _static_tree(self, start: int) -> TransformTree:
         """Each link as it stood at `start`, or else as it was first recorded."""
+        topics = list(filter(_is_static, self._tf_topics))
         recorded = [(time, links_in(message, True)) for _, time, message in self._bag.read(topics)]
         later = [link for time, links in reversed(recorded) if time >= start for link in links]
         earlier = [link for time, links in recorded if time < start for link in links]
@@ -179,6 +188,10 @@ class Bag(Source):
             refusal=refusal,
         )
         return self._reported(Sample(**vars(view), name=name, truth=truth, links=links))
+
+
+def _is_static(topic: str) -> bool:
+    return topic.endswith("tf_static")
 
 
 def _truth(instances: Any, boxes: Any) -> Truth:
