@@ -13,11 +13,10 @@ from hise_ros import Proposer, Reading, open_source
 from hise_ros.evaluation.metrics import Matches, match
 from hise_ros.evaluation.report import markdown
 from hise_ros.hise.edge_boxes import thin_edges
-from hise_ros.hise.model import Model
 from hise_ros.settings.method import PRESETS
-from hise_ros.vision.cues import CueDetector
+from hise_ros.vision.boxes import scale_boxes
+from hise_ros.vision.detector import load_detector
 from hise_ros.vision.grid import make_grid
-from hise_ros.vision.proposals import to_frame_pixels
 
 
 def edge_boxes(detector, frame):
@@ -26,7 +25,7 @@ def edge_boxes(detector, frame):
     thin, across = thin_edges(edges)
     search = cv2.ximgproc.createEdgeBoxes(maxBoxes=1000, minBoxArea=100)
     boxes = search.getBoundingBoxes(edges * thin, across % np.float32(np.pi))[0]
-    return to_frame_pixels(corners(boxes) - 1, edges, (frame.width, frame.height))
+    return scale_boxes(corners(boxes) - 1, edges.shape[::-1], (frame.width, frame.height))
 
 
 def hise(proposer, frame):
@@ -47,7 +46,7 @@ def plot(rows):
             axes.semilogx(
                 row[1], row[column], "o" if row[0].startswith("HISE") else "s", label=row[0]
             )
-        axes.set(xlabel="Milliseconds for a 640x480 frame", ylabel=f"AR@{count}", ylim=(0, 0.65))
+        axes.set(xlabel="Milliseconds for a 640x480 frame", ylabel=f"AR@{count}", ylim=(0, 0.7))
         axes.grid(alpha=0.3)
     axes.legend(loc="lower left", fontsize=8)
     figure.savefig(Path(__file__).parents[1] / "docs/recall_against_time.png", dpi=90)
@@ -55,7 +54,7 @@ def plot(rows):
 
 def main(data, every):
     methods = {f"HISE, {preset}": partial(hise, Proposer(preset)) for preset in PRESETS}
-    methods["EdgeBoxes"] = partial(edge_boxes, CueDetector(Model.load().network, 2))
+    methods["EdgeBoxes"] = partial(edge_boxes, load_detector(None, 2))
     methods["Selective Search, fast"] = selective_search
     methods["Selective Search, quality"] = partial(selective_search, quality=True)
     samples = [

@@ -1,5 +1,6 @@
 """Repeat the HISE paper's experiments under the `all` protocol, beside its own figures."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
@@ -16,12 +17,14 @@ from hise_ros.hise.paper_ranking import rank_as_in_paper
 from hise_ros.hise.pool import gather
 from hise_ros.hise.recipe import RECIPES
 from hise_ros.hise.scene import analyse
+from hise_ros.hise.tree import SHARE, Merges
 from hise_ros.runtime.stopwatch import Stopwatch
 from hise_ros.runtime.workers import start_workers
 from hise_ros.settings.method import usable_cores
 from hise_ros.training.classifiers import fit_tree, labelled_root
-from hise_ros.vision.cues import CueDetector
-from hise_ros.vision.proposals import to_frame_pixels
+from hise_ros.vision.boxes import scale_boxes
+from hise_ros.vision.detector import CueDetector
+from hise_ros.vision.grid import make_grid
 
 TRAINING_FRAMES = 60
 PAPER = RECIPES["paper"]
@@ -81,19 +84,20 @@ TABLES = {
 }
 
 
-def node_stages(degrees):
-    """The stage of each node below the root, depth first as `MergeTree.merge` lists them."""
-    return [0, *(stage + 1 for stage in node_stages(degrees[1:]))] * degrees[0] if degrees else []
+def down_to(merges, stages):
+    """A branch's merges in its first stages, which each merge's share of the paths tells."""
+    rows = merges.notes[:, SHARE] > 0.99 / math.prod(PAPER.degrees[:stages])
+    return Merges(merges.ids[rows], merges.notes[rows])
 
 
 def main(data, every):
-    model, workers = Model.load(), start_workers(1)
-    detector = CueDetector(model.network, 1)
+    model, workers = Model.load(only="paper"), start_workers(1)
+    detector = CueDetector(model.networks, 1)
 
     def scenes_of(frame):
         rgbd, rgb = (
-            analyse(each, PAPER, detector, model.codebooks, workers, Stopwatch())
-            for each in (frame, Frame(frame.color))
+            analyse(grid, detector(grid), PAPER, model.codebooks, workers, Stopwatch())
+            for grid in (make_grid(each, PAPER.pixels) for each in (frame, Frame(frame.color)))
         )
         return {name: rgb if name == "RGB" else rgbd for name in VARIANTS}
 
@@ -114,25 +118,22 @@ def main(data, every):
             return None
         scenes = scenes_of(sample.frame)
         merges = {name: trees[name].merge(scene.root) for name, scene in scenes.items()}
-        full, stages = merges["RGB-D"], node_stages(PAPER.degrees)
+        full = merges["RGB-D"]
         for last in (2, 3, 4):
-            merges[f"stages 1 to {last}"] = [
-                node for node, stage in zip(full, stages, strict=True) if stage + 2 <= last
-            ]
-        size = len(full) // PAPER.degrees[0]
-        merges |= {
-            f"branch {n + 1}": full[n * size : (n + 1) * size] for n in range(PAPER.degrees[0])
-        }
+            merges[f"stages 1 to {last}"] = [down_to(branch, last - 1) for branch in full]
+        merges |= {f"branch {n}": [branch] for n, branch in enumerate(full, start=1)}
         found = {}
         for name, nodes in merges.items():
             scene = scenes.get(name, scenes["RGB-D"])
             ranked = rank_as_in_paper(
-                scene, gather(nodes, scene.superpixels.areas), LONG[-1], workers
+                scene, gather(nodes, scene.evidence.superpixels.areas), LONG[-1], workers
             )
             found[name] = match(
                 sample.truth,
-                to_frame_pixels(
-                    ranked.boxes, scene.superpixels.labels, sample.truth.instances.shape[::-1]
+                scale_boxes(
+                    ranked.boxes,
+                    scene.evidence.superpixels.labels.shape[::-1],
+                    sample.truth.instances.shape[::-1],
                 ),
             )
         return found

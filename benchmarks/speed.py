@@ -1,5 +1,10 @@
-"""Time every preset beside OpenCV's fast Selective Search, on kinect_sequence."""
+"""Time every preset beside OpenCV's fast Selective Search, on kinect_sequence.
 
+It uses the cores that it may: put `taskset -c 0` before it for one.
+"""
+
+import time
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
@@ -7,36 +12,40 @@ from common import SIZES, frames, parser, seconds, selective_search
 
 from hise_ros import Proposer, RegionProposer, Tracker, select_objects
 from hise_ros.evaluation.report import markdown
+from hise_ros.settings.method import PRESETS
 
 ROUNDS = 5
 
 
 def side_by_side(sequence, methods):
     """The methods take turns, so that a slow spell of the machine falls on all of them."""
-    times, baseline, stages = {name: [] for name in methods}, [], {}
+    laps, stages, baseline = defaultdict(list), defaultdict(list), []
     for part in np.array_split(np.array(sequence), ROUNDS):
         baseline += [seconds(selective_search, frame) for frame in part[:2]]
         for name, propose in methods.items():
             propose(part[0])  # Warms the caches
-            times[name] += [seconds(propose, frame) for frame in part]
-            stages.setdefault(name, []).append(propose(part[-1]).timings)
+            for frame in part:
+                began = time.perf_counter(), time.process_time()
+                stages[name].append(propose(frame).timings)
+                laps[name].append(np.subtract((time.perf_counter(), time.process_time()), began))
     reference = np.median(baseline)
-    rows = [["Selective Search, fast", f"{1000 * reference:.0f}", f"{1 / reference:.1f}", "1", ""]]
-    for name, each in times.items():
+    rows = [["Selective Search, fast", "1", f"{1000 * reference:.0f}", "", ""]]
+    for name, each in laps.items():
+        wall, processor = np.median(each, axis=0)
         parts = ", ".join(
-            f"{stage} {1000 * np.median([laps[stage] for laps in stages[name]]):.1f}"
+            f"{stage} {1000 * np.median([lap[stage] for lap in stages[name]]):.1f}"
             for stage in stages[name][0]
         )
         rows.append(
             [
                 name,
-                f"{1000 * np.median(each):.1f}",
-                f"{1 / np.median(each):.0f}",
-                f"{reference / np.median(each):.1f}",
+                f"{reference / wall:.1f}",
+                f"{1000 * wall:.1f}",
+                f"{1000 * processor:.1f}",
                 parts,
             ]
         )
-    print(markdown(["Method", "ms", "Hz", "Times faster", "Stages, ms"], rows))
+    print(markdown(["Method", "Times faster", "ms", "Processor ms", "Stages, ms"], rows))
 
 
 def by_size(sequence, methods):
@@ -70,9 +79,10 @@ if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--sizes", action="store_true", help="also other frame sizes and counts")
     options.add_argument("--model")
+    options.add_argument("--presets", nargs="+", default=PRESETS)
     arguments = options.parse_args()
     sequence = frames(arguments.data / "kinect_sequence")
-    methods = {preset: Proposer(preset, arguments.model) for preset in ("default", "fast", "paper")}
+    methods = {preset: Proposer(preset, arguments.model) for preset in arguments.presets}
     methods |= {
         f"regions, {preset}": RegionProposer(preset, arguments.model)
         for preset in ("default", "paper")

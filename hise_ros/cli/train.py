@@ -45,10 +45,9 @@ def run(options: Namespace) -> int:
         known["default"] = replace(known["default"], degrees=tuple(options.degrees))
 
     batch = open_batch(options, usual_split="train")
-    if len(settings.shares) not in (0, len(batch.recordings)):
-        raise InputError(
-            f"there are {len(batch.recordings)} sources, but {len(settings.shares)} shares"
-        )
+    for shares in (settings.shares, settings.ranking_shares):
+        if len(shares) not in (0, len(batch.recordings)):
+            raise InputError(f"there are {len(batch.recordings)} sources, but {len(shares)} shares")
 
     with creating(options.out, options.overwrite) as draft:
         from hise_ros.training.pipeline import train

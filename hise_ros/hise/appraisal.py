@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Executor
 from itertools import combinations
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from hise_ros.hise import features
@@ -31,7 +33,7 @@ class Appraisal(NamedTuple):
     kinds: np.ndarray
 
 
-def superpixel_totals(scene: Scene) -> dict[str, np.ndarray]:
+def _superpixel_totals(scene: Scene) -> dict[str, np.ndarray]:
     """Quantities that add over a region's superpixels, each (S, columns)."""
     sums, votes, geometry, superpixels = (
         scene.root.sums,
@@ -76,13 +78,16 @@ def superpixel_totals(scene: Scene) -> dict[str, np.ndarray]:
     }
 
 
-def appraise(scene: Scene, pool: Pool, totals: dict[str, np.ndarray], part: slice) -> Appraisal:
-    """Describe the regions `part` of the pool, given the scene's `superpixel_totals`."""
-    table = merged_sums(np.hstack([*totals.values()]).astype(np.float32), pool.children)
-    widths = np.cumsum([columns.shape[1] for columns in totals.values()])[:-1]
-    total = dict(zip(totals, np.split(np.ascontiguousarray(table[part].T), widths), strict=True))
-    boxes = merged_boxes(scene.evidence.superpixels.boxes, pool.children)[part]
-    agreed, support = consensus(boxes, scene.votes)
+def appraise(scene: Scene, pool: Pool, workers: Executor) -> Appraisal:
+    """Describe every region of the pool."""
+    boxes = merged_boxes(scene.evidence.superpixels.boxes, pool.children)
+    agreeing = workers.submit(consensus, boxes, scene.votes)
+    totals = _superpixel_totals(scene)
+    table = merged_sums(np.concatenate([*totals.values()], axis=1, dtype=np.float32), pool.children)
+    left, total = cv2.transpose(table), {}
+    for name, columns in totals.items():
+        total[name], left = left[: columns.shape[1]], left[columns.shape[1] :]
+    agreed, support = agreeing.result()
     own, area = np.ascontiguousarray(boxes.T), total["area"]
     vote = total["vote"] / total["vote_weight"]
     anchors = np.stack([own, vote, agreed.T])
@@ -90,7 +95,7 @@ def appraise(scene: Scene, pool: Pool, totals: dict[str, np.ndarray], part: slic
     sides = own[2:] - own[:2]
     reach = np.vstack([sides, sides]) + 1
     frame = np.array(scene.evidence.superpixels.labels.shape[::-1], np.float32)[:, None]
-    inner = pool.inner_borders[part].T
+    inner = pool.inner_borders.T
     outer = total["outline"] - 2 * inner
     perimeter = np.maximum(outer[LENGTH], 1)
     vote_variance = np.maximum(total["vote_squares"] / total["vote_weight"] - vote**2, 0)
@@ -110,7 +115,7 @@ def appraise(scene: Scene, pool: Pool, totals: dict[str, np.ndarray], part: slic
         outer[STRENGTH] / perimeter,
         inner[STRENGTH] / (inner[LENGTH] + 1),
         total["edge"] / area,
-        np.clip(pool.history[part].T, -20, 20),
+        np.clip(pool.history.T, -20, 20),
         # Votes
         _squash((anchors[1:] - own) / reach).reshape(8, -1),
         _squash(np.sqrt(vote_variance) / reach),

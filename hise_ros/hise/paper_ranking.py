@@ -9,13 +9,15 @@ import numpy as np
 from hise_ros.hise.edge_boxes import edge_box_scores, find_contours
 from hise_ros.hise.features import AREA, KIND_COLUMNS, VOTE_COLUMNS, VOTE_WEIGHT
 from hise_ros.hise.pool import Pool
-from hise_ros.hise.ranking import PARTS, Ranked
+from hise_ros.hise.ranking import Ranked
 from hise_ros.hise.scene import Scene
 from hise_ros.hise.suppression import soft_suppress
 from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.boxes import area, column_box, intersection, paired_ious, put_box, row_box
 from hise_ros.vision.dendrogram import merged_boxes, merged_sums
 
+# The pool is always scored in this many parts, so that the thread count cannot change a result.
+PARTS = 2
 STRADDLING_THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)
 # An expansion may have this many times the area, so that it is still its mask's box.
 MAX_GROWTH = 1.15

@@ -53,7 +53,11 @@ class Proposer:
         with nullcontext() if isinstance(model, Model) else blaming_graphs(model):
             self._detector = CueDetector(loaded.networks, threads, device, recipe.context_pixels)
             learned = recipe.learned_ranking
-            self._rank = LearnedRanker(self._preset.ranker) if learned else rank_as_in_paper
+            self._rank = (
+                LearnedRanker(self._preset.ranker, recipe.agreement_power)
+                if learned
+                else rank_as_in_paper
+            )
         self._workers = start_workers(threads)
 
     def __call__(self, frame: Frame, max_proposals: int = 1000) -> Proposals:

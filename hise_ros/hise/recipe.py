@@ -25,6 +25,9 @@ class Recipe:
     smoothing: bool = False  # see `Carving`
     bridges: bool = False  # between the pieces of an object
     context_pixels: int = 0  # in the image that the network with context sees, if it looks
+    # Among the many regions that only one branch made, some are bound to be overrated. So merit is
+    # multiplied by the share of the tree's paths that hold the region, to this power.
+    agreement_power: float = 0.4
     # The rest matters only in training.
     diversity: float = 2.0  # c, where the orthogonality term's weight is c / alpha^2
     size_prior: float = 0.5  # holds large regions back, so that small objects form before they end
@@ -41,8 +44,8 @@ class Recipe:
             raise InputError(
                 f"{self.pixels} pixels or {self.superpixels} superpixels is out of range"
             )
-        if not (0 < self.pace < 1 and 0 <= self.size_power <= 2):
-            raise InputError(f"pace {self.pace} or size power {self.size_power} is out of range")
+        if not (0 < self.pace < 1 and 0 <= self.size_power <= 2 and 0 <= self.agreement_power <= 2):
+            raise InputError(f"pace {self.pace}, or one of the powers, is out of range")
         if not (
             0 <= self.focus <= 2
             and (self.context_pixels == 0 or 2**14 <= self.context_pixels <= 2**20)
@@ -60,7 +63,9 @@ class Recipe:
         return self.features != "cues"
 
 
-_learned = partial(Recipe, features="cues", focus=0.5, smoothing=True, bridges=True)
+_learned = partial(
+    Recipe, features="cues", focus=0.5, smoothing=True, bridges=True, agreement_power=0.2
+)
 RECIPES = {
     "default": _learned(576 * 416, 1000, (2, 2, 2, 2)),
     "fast": _learned(384 * 288, 500, (2, 2, 2, 1)),

@@ -22,9 +22,12 @@ class Training(Group):
     shares: tuple[float, ...] = setting(
         (), "How often each source is drawn; without them, small sources get more than their part"
     )
+    ranking_shares: tuple[float, ...] = setting(
+        (), "The same for the trees, rankers and scores; without them, as shares"
+    )
     views: int = setting(1200, "Views that each preset's ranker learns from", (2, 10**5))
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not all(0 < share < math.inf for share in self.shares):
-            raise InputError(f"shares must be positive, not {list(self.shares)}")
+        if not all(0 < share < math.inf for share in (*self.shares, *self.ranking_shares)):
+            raise InputError(f"shares must be positive, not {[*self.shares, *self.ranking_shares]}")

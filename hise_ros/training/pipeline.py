@@ -101,7 +101,12 @@ def train(
             )
         former = start.presets.get(name) if start else None
         fit = partial(_fitted_preset, model, name, recipe, views, settings, former)
-        preset = _unpacked(once(name, fit, recipe, settings.views, former and former.ranker), name)
+        preset = _unpacked(
+            once(
+                name, fit, recipe, settings.views, settings.ranking_shares, former and former.ranker
+            ),
+            name,
+        )
         model = replace(model, presets={**model.presets, name: preset})
     return model
 

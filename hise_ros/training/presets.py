@@ -28,7 +28,9 @@ from hise_ros.vision.frame import Frame
 from hise_ros.vision.grid import make_grid
 
 TREE_VIEWS = 100
-RANKER_STEPS_PER_VIEW = 4
+# A preset with context takes ten times as long for a view, so it has this many times fewer.
+CONTEXT_COST = 3
+RANKER_STEPS_PER_VIEW = 3
 
 
 def fit_preset(
@@ -40,6 +42,8 @@ def fit_preset(
     earlier: Preset | None = None,
 ) -> Preset:
     """`base` holds the network and codebooks. The ranker starts from an `earlier` one."""
+    views = views.with_shares(settings.ranking_shares)
+    count = max(settings.views // (CONTEXT_COST if recipe.context_pixels else 1), 2)
     rng, threads = np.random.default_rng(settings.seed), Method().thread_count
     detector = CueDetector(base.networks, threads, context_pixels=recipe.context_pixels)
     workers = start_workers(threads)
@@ -51,7 +55,7 @@ def fit_preset(
     def draw(count: int, purpose: str) -> Iterable[Example]:
         return tqdm(views.draw(count, rng), f"{name}: views for the {purpose}", count)
 
-    examples = draw(min(TREE_VIEWS, settings.views), "tree")
+    examples = draw(min(TREE_VIEWS, count), "tree")
     tree = fit_tree([labelled_root(scene(frame), truth) for frame, truth in examples], recipe, rng)
 
     def study(example: Example) -> Lessons:
@@ -62,14 +66,12 @@ def fit_preset(
     ranker = b""
     if recipe.learned_ranking:
         start = ranker_from_onnx(earlier.ranker) if earlier and earlier.ranker else None
-        studied = map(study, draw(settings.views, "ranker"))
-        ranker = ranker_to_onnx(
-            fit_ranker(studied, RANKER_STEPS_PER_VIEW * settings.views, rng, start)
-        )
+        studied = map(study, draw(count, "ranker"))
+        ranker = ranker_to_onnx(fit_ranker(studied, RANKER_STEPS_PER_VIEW * count, rng, start))
 
     preset = Preset(recipe, tree, ranker, UNCALIBRATED)
     proposer = Proposer("default", replace(base, presets={"default": preset}))
-    held = tqdm(views.for_calibration(settings.views), f"{name}: scores")
+    held = tqdm(views.for_calibration(count), f"{name}: scores")
     return replace(
         preset, calibration=fit_calibration((proposer(frame), truth) for frame, truth in held)
     )

@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
+from onnx import helper, numpy_helper
 from onnxruntime.quantization import (
     CalibrationDataReader,
     QuantFormat,
@@ -49,7 +51,31 @@ def quantised_network(graph: bytes, inputs: Iterable[dict[str, np.ndarray]]) -> 
         activation_type=QuantType.QUInt8,
         extra_options={"CalibMovingAverage": True},
     )
-    return _through_files(quantise, graph)
+    return _with_quick_doubling(_through_files(quantise, graph))
+
+
+def _with_quick_doubling(graph: bytes) -> bytes:
+    """onnxruntime's 8-bit Resize moves single bytes. With channels last, doubling is two copies."""
+    model = onnx.load_from_string(graph)
+    model.graph.initializer.append(numpy_helper.from_array(np.array([1, 2, 2, 1]), "doubling"))
+    nodes, make = [], helper.make_node
+    for node in model.graph.node:
+        if node.op_type != "Resize":
+            nodes.append(node)
+            continue
+        pixels, wide, tall, size, new_size, doubled = (f"{node.name}/{step}" for step in range(6))
+        nodes += [
+            make("Transpose", node.input[:1], [pixels], perm=[0, 2, 3, 1]),
+            make("Concat", [pixels, pixels], [wide], axis=3),
+            make("Concat", [wide, wide], [tall], axis=2),
+            make("Shape", [pixels], [size]),
+            make("Mul", [size, "doubling"], [new_size]),
+            make("Reshape", [tall, new_size], [doubled]),
+            make("Transpose", [doubled], node.output, perm=[0, 3, 1, 2]),
+        ]
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    return model.SerializeToString()
 
 
 def quantised_transformer(graph: bytes) -> bytes:

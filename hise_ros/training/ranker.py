@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy
 from tqdm import trange
 
-from hise_ros.hise.appraisal import appraise, superpixel_totals
+from hise_ros.hise.appraisal import appraise
 from hise_ros.hise.pool import Pool
 from hise_ros.hise.scene import Scene
+from hise_ros.runtime.workers import start_workers
 from hise_ros.vision.boxes import iou_table, scale_boxes
 from hise_ros.vision.dendrogram import merged_sums
 from hise_ros.vision.frame import resize_nearest
@@ -27,7 +28,7 @@ OTHER_GUESS_DISCOUNT = 0.1
 BATCH_SIZE = 1024
 RATE, FINE_TUNING_RATE = 5e-3, 5e-4
 # A side moves by at most this share of the region's size, so that a box stays its mask's box.
-MAX_SHIFT = 0.25
+MAX_SHIFT = 0.35
 # A region learns to move towards an object that it matches at least this well.
 MIN_MATCH = 0.3
 # Regions learn mostly from objects that they already fit. If every loose region were pulled to its
@@ -93,7 +94,7 @@ def lessons(scene: Scene, pool: Pool, truth: Truth, rng: Generator) -> Lessons:
     A region that matches nothing and lies on unlabelled pixels, or in a merged instance, may
     well be an object, and teaches nothing.
     """
-    appraisal = appraise(scene, pool, superpixel_totals(scene), slice(None))
+    appraisal = appraise(scene, pool, start_workers(1))
     labels, (height, width) = scene.evidence.superpixels.labels, truth.instances.shape
     ids, boxes = truth.boxes(objects_only=True)
     single = ~np.isin(ids, [*truth.merged])

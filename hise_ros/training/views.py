@@ -17,7 +17,7 @@ from hise_ros.training.split import hold_out
 from hise_ros.vision.frame import resize_nearest
 
 # The network knows its own frames too well, so later parts see more than their share of the rest.
-HELD_SHARE = 0.3
+HELD_SHARE = 0.4
 PLAIN_SHARE = 0.35
 ZOOM_RANGE = (1.0, 1.35)
 CALIBRATION_FRAMES, MIN_LABELLED = 160, 0.7
@@ -58,11 +58,15 @@ class Views:
     """
 
     def __init__(self, sources: Sequence[Sequence[Loader]], shares: Sequence[float] = ()) -> None:
+        self._sources = sources
         parts = [hold_out(source) for source in sources]
         self.fitted = [Frames(fitted) for fitted, _ in parts]
         self.held = [Frames(held or fitted) for fitted, held in parts]
         odds = np.array(shares or [len(source) ** 0.7 for source in sources], float)
         self._shares = odds / odds.sum()
+
+    def with_shares(self, shares: Sequence[float]) -> Views:
+        return Views(self._sources, shares) if shares else self
 
     def pick(self, sources: Sequence[Frames], count: int, rng: Generator) -> list[Frames]:
         """Draw from `fitted` or `held`, as evenly as the shares allow."""

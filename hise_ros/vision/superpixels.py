@@ -104,26 +104,29 @@ def steepest_descent(relief: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _border_cost(borders: np.ndarray, pair: int, smaller_area: float, size_power: float) -> float:
-    return borders[pair, STRENGTH] / borders[pair, LENGTH] * smaller_area ** np.float32(size_power)
+def _border_cost(borders: np.ndarray, pair: int, smaller_size: float) -> float:
+    return borders[pair, STRENGTH] / borders[pair, LENGTH] * smaller_size
 
 
 @kernel
 def _merge_weak_borders(
     graph: Graph, areas: np.ndarray, count: int, size_power: float
 ) -> np.ndarray:
-    costs = np.empty(len(graph.pairs), np.float32)
+    sizes, costs = np.empty_like(areas), np.empty(len(graph.pairs), np.float32)
+    for basin in range(len(areas)):
+        sizes[basin] = areas[basin] ** np.float32(size_power)
     for pair in range(len(costs)):
-        smaller = min(areas[graph.pairs[pair, 0]], areas[graph.pairs[pair, 1]])
-        costs[pair] = _border_cost(graph.borders, pair, smaller, size_power)
+        smaller = min(sizes[graph.pairs[pair, 0]], sizes[graph.pairs[pair, 1]])
+        costs[pair] = _border_cost(graph.borders, pair, smaller)
     merger = start_merging(graph, len(areas), costs)
     for _ in range(len(areas) - count):
         pair, kept, absorbed = cheapest_pair(merger, areas)
-        former_area = areas[kept]
+        former_size = sizes[kept]
         areas[kept] += areas[absorbed]
+        sizes[kept] = areas[kept] ** np.float32(size_power)
         for index in range(join(merger, pair, kept, absorbed)):
             end = merger.around[index]
-            border, smaller = pair_of(end), min(areas[kept], areas[neighbour_at(merger, end)])
-            if merger.changed[border] or smaller > former_area:
-                set_cost(merger, border, _border_cost(merger.borders, border, smaller, size_power))
+            border, smaller = pair_of(end), min(sizes[kept], sizes[neighbour_at(merger, end)])
+            if merger.changed[border] or smaller > former_size:
+                set_cost(merger, border, _border_cost(merger.borders, border, smaller))
     return number_groups(merger.absorbed_by)[0]

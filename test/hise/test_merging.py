@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from skimage.measure import label
 
 from hise_ros.hise import features
-from hise_ros.hise.appraisal import FEATURE_COUNT, appraise, superpixel_totals
+from hise_ros.hise.appraisal import FEATURE_COUNT, appraise
 from hise_ros.hise.bridges import with_bridges
 from hise_ros.hise.histograms import HISTOGRAMS, bin_maps
 from hise_ros.hise.model import Model
@@ -185,5 +185,5 @@ def test_the_pieces_of_a_cut_object_are_bridged_once():
 
 def test_the_ranker_has_as_many_features_as_it_is_built_for(scene, model):
     pool = gather(model.presets["paper"].tree.merge(scene.root), scene.evidence.superpixels.areas)
-    found = appraise(scene, pool, superpixel_totals(scene), slice(None)).features
+    found = appraise(scene, pool, start_workers(1)).features
     assert found.shape == (FEATURE_COUNT, len(pool.history)) and np.isfinite(found).all()
