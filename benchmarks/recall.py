@@ -110,7 +110,7 @@ def main(data, model, presets):
         run(f"{preset}, thin things", "unseen/thin_things")
         report(
             f"{preset}, table tops",
-            [measure(proposer, *as_it_is(it)) for it in table_top_test(data)],
+            [measure(proposer, *as_it_is(each)) for each in table_top_test(data)],
         )
         changes = {} if preset == "fast" else {"rolled 90°": rolled(1), "rolled 180°": rolled(2)}
         if preset == "default":
