@@ -72,11 +72,12 @@ def _markers(result: MapResult) -> bytes:
     # With no stamp, RViz can place them however long ago they were published.
     header, known = header_of(Header(0, result.header.frame_id)), result.known
     forever = make("builtin_interfaces/Duration", 0, 0)
-    texture = "", make("sensor_msgs/CompressedImage", header, "", NO_BYTES), []
+    nothing: list[Any] = []
+    texture = "", make("sensor_msgs/CompressedImage", header, "", NO_BYTES), nothing
     mesh = "", make("visualization_msgs/MeshFile", "", NO_BYTES), False
 
     def marker(name: str, number: int, kind: int, action: int, *look: Any, text: str = "") -> Any:
-        fields = header, name, number, kind, action, *look, forever, True, [], []
+        fields = header, name, number, kind, action, *look, forever, True, nothing, nothing
         return make("visualization_msgs/Marker", *fields, *texture, text, *mesh)
 
     white = make("std_msgs/ColorRGBA", 1, 1, 1, 1)

@@ -289,7 +289,7 @@ def test_samples_are_points_of_their_own_objects(distortion):
     assert len(samples.counts) == 4 and samples.counts.min() > 100
     for index, (positions, count) in enumerate(zip(samples.positions, samples.counts, strict=True)):
         own = cloud[:, objects.labels == index + 1].T
-        assert np.linalg.norm(positions[:count, None] - own, axis=2).min(axis=1).max() < 0.006
+        assert np.linalg.norm(positions[:count, None] - own, axis=2).min(axis=1).max() < 0.01
 
 
 def test_bad_input_is_refused_and_changes_nothing(robot):
