@@ -13,6 +13,7 @@ from functools import partial
 from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker
+from distributed.client import ClosedClientError
 
 from hise_ros.batch.fingerprint import software
 from hise_ros.batch.jobs import END, Job, Piece, Report
@@ -89,8 +90,10 @@ def run_on_cluster(
     with client:
         try:
             yield from _reports(client, order, plan)
-        except (CancelledError, OSError) as error:
+        except (CancelledError, ClosedClientError, OSError) as error:
             raise InputError(f"the cluster at {options.scheduler} was lost: {error}") from error
+        except ImportError as error:
+            raise InputError(f"a worker lacks hise_ros or its libraries: {error}") from error
 
 
 def _reports(client: Client, order: Order, plan: Plan) -> Iterator[Report]:

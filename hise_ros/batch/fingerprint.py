@@ -19,7 +19,7 @@ DIGEST_BYTES = 12
 def software() -> str:
     """Of this package's code and shipped models, wherever they are installed."""
     digest = hashlib.blake2b(digest_size=DIGEST_BYTES)
-    for file in sorted([*PACKAGE.rglob("*.py"), *PACKAGE.glob("models/*.npz")]):
+    for file in sorted([*PACKAGE.rglob("*.py"), *filter(Path.is_file, PACKAGE.glob("models/*"))]):
         digest.update(file.read_bytes())
     return digest.hexdigest()
 

@@ -103,11 +103,10 @@ class Journal:
 
 @contextmanager
 def open_journal(folder: Path, fingerprint: str) -> Iterator[Journal]:
-    """The folder is the journal's alone. One with another fingerprint is dropped."""
+    """Journals with other fingerprints stay, so that a mistyped option costs no work."""
     path = folder / f"{fingerprint}.sqlite3"
-    if stale := [each for each in folder.iterdir() if not each.name.startswith(path.name)]:
+    if not path.exists() and any(folder.iterdir()):
         LOG.warning("The inputs, model or settings have changed, so this run starts afresh")
-        _remove(stale)
     is_worth_keeping = path.exists()
     try:
         with closing(sqlite3.connect(path)) as database:
@@ -126,9 +125,5 @@ def open_journal(folder: Path, fingerprint: str) -> Iterator[Journal]:
         raise InputError(f"{folder.parent} is damaged ({error}): remove it") from error
     finally:
         if not is_worth_keeping:
-            _remove(list(folder.iterdir()))
-
-
-def _remove(files: list[Path]) -> None:
-    for file in files:
-        file.unlink()
+            for file in list(folder.glob(f"{path.name}*")):
+                file.unlink()

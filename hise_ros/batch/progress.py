@@ -41,7 +41,7 @@ class Progress:
         with tqdm(desc=title, initial=before, unit="frame", mininterval=interval) as bar:
             for report in reports:
                 self.note(report)
-                bar.total = self._total
+                bar.total = self._total if len(self._totals) == self._sources else None
                 if self._sources > 1:
                     bar.set_postfix_str(f"{len(self._totals)}/{self._sources} sources", False)
                 bar.update(len(report.frames))

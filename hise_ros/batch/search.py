@@ -12,7 +12,8 @@ from hise_ros.camera.stamps import NANOSECONDS
 from hise_ros.data.sources.bag.reader import open_bag
 from hise_ros.data.sources.bag.source import Bag
 from hise_ros.data.sources.bag.storage.parts import METADATA, storage_files
-from hise_ros.data.sources.recognise import kind_of
+from hise_ros.data.sources.recognise import Kind, kind_of
+from hise_ros.data.sources.sunrgbd import SunRgbd
 from hise_ros.errors import InputError
 from hise_ros.runtime.files import UNFINISHED, natural_order, reading
 
@@ -52,8 +53,7 @@ def _search(path: Path, seen: set[Path]) -> Iterator[Path]:
     if not path.is_dir() or _is_one_source(path):
         yield path
         return
-    folders = [each for each in path.iterdir() if each.is_dir() and _may_hold_sources(each)]
-    inner = [each for folder in _in_order(folders) for each in _search(folder, seen)]
+    inner = [each for folder in _subfolders(path) for each in _search(folder, seen)]
     files = storage_files(path)
     if files and not inner and _is_split_recording(files):
         seen.update(file.resolve() for file in files)
@@ -64,13 +64,26 @@ def _search(path: Path, seen: set[Path]) -> Iterator[Path]:
 
 def _is_one_source(folder: Path) -> bool:
     """A folder that cannot be read counts as one, so that it is reported with the others."""
-    is_closed = not os.access(folder, os.R_OK | os.X_OK)
-    return is_closed or (folder / METADATA).is_file() or kind_of(folder) not in (None, Bag)
+    if not os.access(folder, os.R_OK | os.X_OK) or (folder / METADATA).is_file():
+        return True
+    if (kind := _kind(folder)) is not SunRgbd:
+        return kind not in (None, Bag)
+    # Any folder above SUN RGB-D's frames passes for that dataset, whatever else it holds.
+    others = (each for each in _subfolders(folder) if _kind(each) is not SunRgbd)
+    return not any(any(_search(each, {folder.resolve()})) for each in others)
 
 
-def _may_hold_sources(folder: Path) -> bool:
-    is_ours = folder.name.endswith(UNFINISHED)
-    return not (is_ours or folder.name.startswith(".") or folder.name == "lost+found")
+def _kind(folder: Path) -> Kind | None:
+    try:
+        return kind_of(folder)
+    except PermissionError:  # It is somewhere below, and the search will come to it.
+        return None
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    """All but the hidden ones, the file system's own and those of unfinished outputs."""
+    shown = (each for each in folder.iterdir() if each.is_dir() and each.name[0] != ".")
+    return _in_order([f for f in shown if f.name != "lost+found" and f.suffix != UNFINISHED])
 
 
 def _is_split_recording(files: list[Path]) -> bool:

@@ -63,7 +63,7 @@ def running(
         except BaseException:
             if options.out and any(kept_for(draft).iterdir()):
                 where = kept_for(draft).parent
-                LOG.warning("What is finished waits in %s. The same command carries on", where)
+                LOG.warning("Finished frames wait in %s until their command is run again", where)
             raise
 
 

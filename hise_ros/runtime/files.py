@@ -18,7 +18,7 @@ from hise_ros.errors import InputError
 # Lists what was written to a folder, since --overwrite must never remove someone's own files.
 MARKER = ".hise_output"
 UNFINISHED = ".hise-partial"
-# What an unfinished output's folder holds. PLACING is there while files move into a folder.
+# What an unfinished output's folder holds. PLACING tells a rerun that it may replace the output.
 LOCK, DRAFT, KEPT, PLACING = "lock", "draft", "kept", "placing"
 CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 
@@ -80,6 +80,7 @@ def creating(path: Path, overwrite: bool, *sources: str | Path) -> Iterator[Path
         yield draft
         _place(draft, path, overwrite)
         shutil.rmtree(kept_for(draft))
+        (workspace / PLACING).unlink()
 
 
 def kept_for(draft: Path) -> Path:
@@ -130,13 +131,13 @@ def _place(draft: Path, path: Path, overwrite: bool) -> None:
         _flush(each)
     if path.is_dir() and not draft.is_dir():
         raise InputError(f"{path} is a folder: choose another path")
+    (draft.parents[1] / PLACING).touch()
     if not path.is_dir():
         if draft.is_dir():
             path.unlink(missing_ok=True)
         draft.replace(path)
         _flush(path.parent)
         return
-    (placing := draft.parents[1] / PLACING).touch()
     (draft / MARKER).replace(path / MARKER)
     for each in outdated:
         shutil.rmtree(each) if each.is_dir() and not each.is_symlink() else each.unlink()
@@ -145,7 +146,6 @@ def _place(draft: Path, path: Path, overwrite: bool) -> None:
     (draft / MARKER).write_text(json.dumps(written))
     (draft / MARKER).replace(path / MARKER)
     _flush(path)
-    placing.unlink()
 
 
 def _flush(path: Path) -> None:

@@ -1,14 +1,14 @@
 """Many sources, some of them damaged."""
 
-import json
 import shutil
 
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
-from support.commands import frame_names, hise
-from support.datasets import scenes, write_folder
+from support.commands import frame_names, hise, load
+from support.datasets import scenes, write_folder, write_sunrgbd
 from support.fleet import START, cut, leave_active, record
+from support.scenes import THREE_BOXES, camera_pose
 
 from hise_ros import open_source
 from hise_ros.batch.search import find_sources
@@ -32,12 +32,12 @@ def fleet(tmp_path):
     return tmp_path / "fleet"
 
 
-def test_names_and_ids_are_unique_and_each_source_is_tracked_alone(fleet, tmp_path):
+def test_names_and_ids_are_unique_and_each_source_is_tracked_alone(fleet):
     assert hise("objects", fleet, "--out", "all.json", "--preset", "fast") == 0
     assert hise("objects", fleet / "y/run", "--out", "one.json", "--preset", "fast") == 0
     sources = ("run10.bag", "x/run", "y/run")
     assert frame_names("all.json") == [f"{each}/00000{n}" for each in sources for n in range(2)]
-    together, alone = (json.loads((tmp_path / f"{n}.json").read_text()) for n in ("all", "one"))
+    together, alone = load("all.json"), load("one.json")
     assert together == [
         {**each, "image_id": f"{name}/{each['image_id']}", "track_id": each["track_id"] + first}
         for name, first in zip(sources, (0, 10**7, 2 * 10**7), strict=True)
@@ -49,6 +49,13 @@ def test_sources_named_one_by_one(fleet):
     named = [fleet / "y/run/metadata.yaml", fleet / "x/run", fleet / "y/run"]
     assert list(find_sources(named).values()) == ["y/run/", "x/run/"]
     assert hise("propose", fleet, "typo", "--out", "out.json") == 2
+
+
+def test_a_dataset_hides_no_source_beside_it(tmp_path):
+    write_sunrgbd(tmp_path)
+    assert find_sources(["."]) == {tmp_path: ""}
+    record(tmp_path / "robots/a", PICTURES[:1])
+    assert sorted(find_sources(["."]).values()) == ["SUNRGBD/", "robots/a/"]
 
 
 def test_loose_files_are_one_source_only_if_they_are_parts_of_one_recording(tmp_path):
@@ -75,6 +82,27 @@ def test_a_time_range_and_a_stride(options, numbers, tmp_path):
     assert [(entry.name, entry.stamp) for entry in open_source("part")] == [
         (f"{number:06d}", START + number * 10**8) for number in numbers
     ]
+
+
+def test_poses_place_objects_also_through_a_thinned_bag(tmp_path, capsys):
+    write_folder(tmp_path / "frames")
+    (tmp_path / "frames/poses").mkdir()
+    for number in range(3):
+        np.savetxt(tmp_path / f"frames/poses/frame{number + 1}.txt", camera_pose(yaw=25 * number))
+    assert hise("convert", "frames", "bag") == hise("convert", "bag", "thin", "--stride", 2) == 0
+    options = "--preset", "fast", "--target-frame"
+    assert hise("objects", "frames", "--stride", 2, "--out", "a.json", *options, "odom") == 0
+    assert hise("objects", "thin", "--out", "b.json", *options, "odom") == 0
+    for records in (load("a.json"), load("b.json")):
+        last = [each for each in records if each["image_id"] == "frame3" and each["box3d"]]
+        assert {each["frame_id"] for each in last} == {"odom"}
+        centres = np.array([each["box3d"]["centre"] for each in last])
+        for x, y, _, sides in THREE_BOXES:
+            assert np.linalg.norm(centres - (x, y, sides[2] / 2), axis=1).min() < 0.03
+
+    assert hise("objects", "thin", "--out", "c.json", *options, "elsewhere") == 1
+    assert {each["box3d"] for each in load("c.json")} == {None}
+    assert "target_frame 'elsewhere'" in capsys.readouterr().err
 
 
 def test_a_range_with_no_frames(fleet, tmp_path, capsys):

@@ -130,6 +130,16 @@ def test_a_change_starts_afresh(change, monkeypatch, worked, tmp_path):
     assert hise(*command) == 0 and len(worked) == 3
 
 
+def test_a_mistyped_command_costs_no_work(monkeypatch, worked, tmp_path):
+    write_folder(tmp_path / "frames")
+    interrupt_after(2, monkeypatch, *OBJECTS, "frames")
+    assert hise(*OBJECTS, "frames", "--model", "typo.npz") == 2
+    interrupt_after(1, monkeypatch, *OBJECTS, "frames", "--min-size", 1)
+    worked.clear()
+    assert hise(*OBJECTS, "frames") == 0 and list(worked) == ["frame3"]
+    assert sorted(os.listdir()) == ["frames", "out.json"]
+
+
 def test_no_room_for_the_work(worked, tmp_path, capsys):
     record(tmp_path / "bag", PICTURES * 4)
     (tmp_path / "out.mcap").write_text("earlier")

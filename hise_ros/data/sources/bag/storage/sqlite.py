@@ -45,9 +45,12 @@ class Database(Storage):
                 rows = query(f"SELECT {columns} FROM message_definitions")
                 definitions = {kind: definition for kind, *definition in rows}
             for number, topic, kind in query("SELECT id, name, type FROM topics"):
-                self.channels[number] = Channel(topic, kind, *definitions.get(kind, ()))
+                self.channels[number] = Channel(
+                    *map(str, (topic, kind, *definitions.get(kind, ())))
+                )
             listed = "SELECT timestamp, topic_id, id, 0 FROM messages"
-            whole = "typeof(timestamp) = 'integer' AND typeof(topic_id) = 'integer'"
+            kinds = "(typeof(timestamp), typeof(topic_id), typeof(data))"
+            whole = f"{kinds} = ('integer', 'integer', 'blob')"
             self.rows.extend(chain.from_iterable(query(f"{listed} WHERE {whole}")))
 
     def _connect(self) -> sqlite3.Connection:

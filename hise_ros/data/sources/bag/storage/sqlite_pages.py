@@ -43,7 +43,7 @@ class Pages:
         (size,) = unpack(">H", self._file, 16)
         self._size = 65536 if size == 1 else size
         if self._size < 512 or self._size.bit_count() != 1:
-            raise DamageError("its header is damaged")
+            raise DamageError("has a damaged header")
         self._file.drop_unwritten_end()
         self._logged: dict[int, int] = {}
         if beside(path, "-wal").exists():
