@@ -1,22 +1,35 @@
-"""Object F1 beside plane removal with Euclidean clustering, and how well ids last."""
+"""Object F1, boundary F, prompts, the baseline of planes and clusters, and how well ids last."""
 
 from functools import cache
 from itertools import pairwise, product
 
+import cv2
 import numpy as np
 from common import frames, over_split, parser, table_top_test
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from hise_ros import Frame, Proposer, Reading, Tracker, open_source, select_objects
+from hise_ros import (
+    Frame,
+    ObjectChoice,
+    Proposer,
+    Reading,
+    Tracker,
+    objects_at,
+    open_source,
+    select_objects,
+)
+from hise_ros.evaluation.boundaries import boundary_scores
 from hise_ros.evaluation.metrics import Tally, tally_objects
 from hise_ros.evaluation.report import markdown
+from hise_ros.objects import choosing
 from hise_ros.vision.frame import resize_nearest
 from hise_ros.vision.geometry import organised_cloud
 from hise_ros.vision.graph import overlap_ious, overlap_table
 from hise_ros.vision.truth import Kind
 
+OTHER_SETS = ("table_top", "unseen/thin_things", "unseen/packed_bins")
 STEP = 4
 # The baseline's settings: a plane's least share of the points, its thickness, the cluster
 # tolerance, and a cluster's fewest points.
@@ -45,12 +58,70 @@ def planes_and_clusters(frame, plane_share, thickness, tolerance, min_points):
     return resize_nearest(labels.reshape(small.height, small.width), frame.width, frame.height)
 
 
-def object_f1(data, proposer):
-    def ours(sample, keep=("object", "support")):
-        objects = select_objects(sample.frame, proposer(sample.frame, 100))
-        wanted = np.array([False, *(name in keep for name in objects.class_ids)])
-        return tally_objects(sample.truth, objects.labels * wanted[objects.labels])
+def labelled_sets(data, options):
+    """Each set's samples, one at a time. Tuning reads NYU's training frames alone."""
+    if options.tuning:
+        sources = {"NYU training frames": open_source(data / "nyu", Reading(split="train"))}
+    else:
+        sources = {"NYU test frames": open_source(data / "nyu", Reading(split="test"))}
+        sources |= {name: open_source(data / name) for name in OTHER_SETS}
+    for name, source in sources.items():
+        stride = options.stride if name.startswith("NYU") else 1
+        yield name, (entry.sample() for entry in list(source)[::stride])
+    if not options.tuning:
+        yield "table_top, held out", table_top_test(data)
 
+
+def on_structure(truth, labels):
+    """For each object, whether it lies mostly on wall, floor or ceiling."""
+    structure = [n for n in truth.boxes()[0] if truth.kind(n) is Kind.STRUCTURE]
+    shared = overlap_table(labels, int(labels.max()) + 1, truth.instances)[1:]
+    return 2 * shared[:, structure].sum(axis=1) > shared.sum(axis=1)
+
+
+def quality(data, proposer, options):
+    settings = list(product(options.threshold, options.penalty))
+    rows = []
+    for name, samples in labelled_sets(data, options):
+        scores = {setting: [] for setting in settings}
+        for sample in samples:
+            proposals, truth = proposer(sample.frame, 100), sample.truth
+            for threshold, penalty in settings:
+                choosing.STRUCTURE_PENALTY = penalty
+                labels = select_objects(sample.frame, proposals, ObjectChoice(threshold)).labels
+                measures = tally_objects, boundary_scores, on_structure
+                scores[threshold, penalty].append([each(truth, labels) for each in measures])
+        for setting, frames_scores in scores.items():
+            tallies, *shares = zip(*frames_scores, strict=True)
+            means = (float(np.concatenate(each).mean()) for each in shares)
+            rows.append([name, *setting, Tally.pooled(tallies).f1, *means])
+    titles = "Threshold", "Penalty", "Object F1", "Boundary F", "On wall, floor or ceiling"
+    print(markdown(["Objects", *titles], rows))
+
+
+def prompts(data, proposer, options):
+    def innermost(mask):
+        depths = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+        return np.unravel_index(depths.argmax(), depths.shape)[::-1]
+
+    rows = []
+    for name, samples in labelled_sets(data, options):
+        ious = []
+        for sample in samples:
+            ids, boxes = sample.truth.boxes(objects_only=True)
+            masks = [sample.truth.instances == each for each in ids]
+            points, proposals = list(map(innermost, masks)), proposer(sample.frame, 100)
+            asked = objects_at(sample.frame, proposals, points=points, boxes=boxes)
+            for row, true in enumerate(masks):
+                both = asked.mask(len(masks) + row), asked.mask(row)
+                ious.append(
+                    [np.count_nonzero(each & true) / np.count_nonzero(each | true) for each in both]
+                )
+        rows.append([name, len(ious), *np.mean(ious, axis=0).tolist()])
+    print(markdown(["Mean mask IoU", "Objects", "From the box", "From the innermost pixel"], rows))
+
+
+def clusters(data, *_):
     def baseline(sample, settings):
         return tally_objects(sample.truth, planes_and_clusters(sample.frame, *settings))
 
@@ -64,11 +135,6 @@ def object_f1(data, proposer):
     tables = table_top_test(data)
     rows = [
         [
-            "select_objects",
-            Tally.pooled(over_split(data / "nyu", ours, "objects")).f1,
-            Tally.pooled(ours(each, ("object",)) for each in tables).f1,
-        ],
-        [
             f"Planes and clusters {best}",
             Tally.pooled(
                 over_split(data / "nyu", lambda each: baseline(each, best), "baseline")
@@ -79,7 +145,7 @@ def object_f1(data, proposer):
     print(markdown(["Object F1", "NYU", "Table tops"], rows))
 
 
-def supports(data, proposer):
+def supports(data, proposer, _):
     def classes(sample):
         objects = select_objects(sample.frame, proposer(sample.frame, 100))
         shared = overlap_table(objects.labels, len(objects) + 1, sample.truth.instances)[1:]
@@ -124,7 +190,7 @@ def blanked(frame, half):
     return Frame(color, depth, frame.camera)
 
 
-def identities(data, proposer):
+def identities(data, proposer, _):
     sequence = frames(data / "kinect_sequence")
     poses = [np.loadtxt(path) for path in sorted((data / "kinect_sequence/poses").iterdir())]
     detect = cache(lambda frame: select_objects(frame, proposer(frame, 100)))
@@ -167,7 +233,19 @@ def identities(data, proposer):
 
 
 if __name__ == "__main__":
-    data, proposer = parser(__doc__).parse_args().data, Proposer(threads=1)
-    identities(data, proposer)
-    object_f1(data, proposer)
-    supports(data, proposer)
+    parts = {each.__name__: each for each in (quality, prompts, supports, identities, clusters)}
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments.add_argument("--preset", default="default")
+    arguments.add_argument("--model")
+    arguments.add_argument("--tuning", action="store_true", help="on NYU's training frames")
+    arguments.add_argument("--stride", type=int, default=1, help="every so many NYU frames")
+    for name, usual in (
+        ("threshold", ObjectChoice.object_threshold),
+        ("penalty", choosing.STRUCTURE_PENALTY),
+    ):
+        arguments.add_argument(f"--{name}", type=float, nargs="+", default=[usual])
+    options = arguments.parse_args()
+    proposer = Proposer(options.preset, options.model, threads=1)
+    for part in options.only:
+        parts[part](options.data, proposer, options)

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from hise_ros.objects.finder import ObjectFinder
     from hise_ros.objects.mapping.object_map import ObjectMap
     from hise_ros.objects.objects import Objects
+    from hise_ros.objects.prompts import Answers, objects_at
     from hise_ros.objects.selection import select_objects
+    from hise_ros.objects.supports import Support
     from hise_ros.objects.tracking import Tracker
     from hise_ros.regions.proposer import RegionProposer
     from hise_ros.settings.camera import Reading
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from hise_ros.vision.proposals import Proposals
 
 __all__ = [
+    "Answers",
     "Camera",
     "Frame",
     "InputError",
@@ -32,13 +35,16 @@ __all__ = [
     "Proposer",
     "Reading",
     "RegionProposer",
+    "Support",
     "Tracker",
+    "objects_at",
     "open_source",
     "select_objects",
 ]
 
 # Names are imported on first use, so that `hise --help` and a node's signal handlers come first.
 _MODULES = {
+    "Answers": "objects.prompts",
     "Camera": "vision.frame",
     "Frame": "vision.frame",
     "InputError": "errors",
@@ -50,7 +56,9 @@ _MODULES = {
     "Proposer": "hise.proposer",
     "Reading": "settings.camera",
     "RegionProposer": "regions.proposer",
+    "Support": "objects.supports",
     "Tracker": "objects.tracking",
+    "objects_at": "objects.prompts",
     "open_source": "data.sources.recognise",
     "select_objects": "objects.selection",
 }

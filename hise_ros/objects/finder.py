@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from hise_ros.camera.view import View
 from hise_ros.hise.proposer import Proposer
 from hise_ros.objects.objects import Objects
 from hise_ros.objects.selection import select_objects
@@ -65,7 +66,16 @@ class ObjectFinder:
         """The slow half, which keeps no state, so threads may run it side by side."""
         if proposals is None:
             proposals = self._propose(frame, CANDIDATES)
-        return select_objects(frame, proposals, self.choice, ignore=self._ignore, pose=pose, up=up)
+        return select_objects(
+            frame,
+            proposals,
+            self.choice,
+            ignore=self._ignore,
+            pose=pose,
+            up=up,
+            world_pose=world_pose,
+            depth_range=self.selection,
+        )
 
     def track(
         self,
@@ -81,3 +91,8 @@ class ObjectFinder:
     def reset(self) -> None:
         """Forget every object, as after a cut in a recording."""
         self.tracker.reset()
+
+
+def sound_frame(view: View) -> Frame:
+    """The view's frame, without its depth if no 3D result may be given."""
+    return Frame(view.frame.color, None, view.frame.camera) if view.refusal else view.frame

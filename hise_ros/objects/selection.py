@@ -1,28 +1,25 @@
-"""Choosing disjoint objects from overlapping proposals."""
+"""From proposals to disjoint objects with 3D boxes."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from hise_ros.errors import InputError
-from hise_ros.objects.checks import finite_copy
-from hise_ros.objects.cuboids import Cuboids, fit_cuboids, surface_points
-from hise_ros.objects.objects import OBJECT, SUPPORT, Objects
-from hise_ros.objects.vertical import find_vertical
+from hise_ros.objects.background import Background
+from hise_ros.objects.checks import Placement, check_pair, mask_copy
+from hise_ros.objects.choosing import Chooser, Chosen, mask_scores
+from hise_ros.objects.cuboids import Cuboids
+from hise_ros.objects.labels import looked_up, without
+from hise_ros.objects.objects import OBJECT, Objects, Origin
+from hise_ros.objects.solids import Solids
+from hise_ros.objects.supports import SUPPORT
+from hise_ros.objects.survey import Survey
+from hise_ros.settings.method import Selection
 from hise_ros.settings.objects import ObjectChoice
-from hise_ros.vision.boxes import scale_boxes
-from hise_ros.vision.filtering import CANDIDATES
-from hise_ros.vision.frame import Frame, resize_nearest
-from hise_ros.vision.graph import region_boxes
+from hise_ros.vision.filtering import depth_votes, has_depth_range
+from hise_ros.vision.frame import Frame
 from hise_ros.vision.proposals import Proposals
-from hise_ros.vision.truth import Kind
-
-# A mask of which more than this is already taken, or ignored, is not another object.
-MAX_TAKEN = 0.3
-MAX_STRUCTURE, MIN_SUPPORT = 0.5, 0.3
-MAX_ROUNDS = 3
-# A level slab at least this wide, in metres, and this flat is a supporting surface.
-SLAB_WIDTH, SLAB_FLATNESS = 0.45, 0.12
 
 
 def select_objects(
@@ -33,99 +30,78 @@ def select_objects(
     ignore: np.ndarray | None = None,
     pose: np.ndarray | None = None,
     up: np.ndarray | None = None,
+    world_pose: np.ndarray | None = None,
+    depth_range: Selection | None = None,
 ) -> Objects:
-    """Each object once, without walls, floors and ceilings.
+    """Each object once, without walls, floors, ceilings or bare pieces of a table.
 
     choice: the threshold, and the limits on size and workspace.
     ignore: bool (H, W), true where no object may be.
-    pose: 4x4, from the camera's optical frame to the frame for the 3D boxes and the workspace.
-    up: the vertical in the camera's frame. Without it, it is read from the floor or a table.
+    pose: 4x4, from the camera's optical frame to the frame for the 3D results and the workspace.
+    up: the vertical in the camera's frame. Without it, it is the z of `world_pose` or of `pose`
+    where the scene agrees, and is otherwise read from the scene.
+    depth_range: its `min_depth` and `max_depth` keep objects that lie mostly between them.
     """
-    choice = choice or ObjectChoice()
-    if not (isinstance(frame, Frame) and isinstance(proposals, Proposals)):
-        raise InputError("select_objects takes a Frame and the Proposals for it")
-    pose, up = finite_copy("pose", pose, 4, 4), finite_copy("up", up, 3)
-    scores = _mask_scores(proposals)[:CANDIDATES]
-    eligible = scores >= choice.object_threshold
-    if proposals.kinds is not None:
-        eligible &= proposals.kinds[:CANDIDATES, Kind.STRUCTURE] < MAX_STRUCTURE
-    up = find_vertical(frame) if up is None else up
-    # A tray that is too large must not hide the things on it, so it goes and the choice repeats.
-    for _ in range(MAX_ROUNDS):
-        chosen, labels = _disjoint_masks(proposals, eligible, ignore)
-        cuboids = fit_cuboids(surface_points(frame, labels, len(chosen)), up)
-        too_large = cuboids.sizes.max(axis=1) > (choice.max_size or np.inf)
-        if not too_large.any():
-            break
-        eligible[chosen[too_large]] = False
-    supports = _is_slab(cuboids) & (up is not None)
-    if proposals.kinds is not None:
-        supports |= proposals.kinds[chosen, Kind.SUPPORT] > MIN_SUPPORT
-    if pose is not None:
-        cuboids = cuboids.moved(pose)
+    check_pair("select_objects", frame, proposals)
+    choice, ignore = choice or ObjectChoice(), mask_copy("ignore", ignore)
+    placement = Placement(pose, world_pose, up)
+    survey = None if frame.depth is None else Survey(frame, proposals, placement)
+    chosen, solids = choose_and_measure(survey, proposals, choice, ignore)
+    count = len(chosen.rows)
+    boxes = solids.boxes.moved(solids.survey.to_results) if solids else Cuboids.unknown(count)
 
-    kept = np.flatnonzero(_within_limits(cuboids, choice))
-    kept = kept[np.argsort(np.isnan(cuboids.centres[kept, 0]), kind="stable")]
-    ids = np.arange(1, len(kept) + 1)
-    renumbered = np.zeros(len(chosen) + 1, np.uint16)
-    renumbered[kept + 1] = ids
-    boxes = region_boxes(labels, len(chosen) + 1)[kept + 1]
+    wanted = _within_limits(boxes, choice)
+    if depth_range and has_depth_range(frame, depth_range):
+        votes = depth_votes(frame, proposals.grid_labels, depth_range)
+        wanted &= np.bincount(chosen.owners[: len(votes)], votes, count + 1)[1:] > 0
+    scores = mask_scores(proposals)[chosen.rows].astype(np.float64)
+    rows = np.lexsort([-scores, np.isnan(boxes.centres[:, 0])])
+    rows = rows[wanted[rows]]
+    ids, numbers = np.arange(1, len(rows) + 1), np.zeros(count + 1, np.uint16)
+    numbers[rows + 1] = ids
+    owners = numbers.take(chosen.owners)
+    light = replace(proposals, evidence=None)
     return Objects(
-        renumbered.take(labels),
+        without(ignore, looked_up(owners, proposals.grid_labels)),
         proposals.size,
-        scale_boxes(boxes, labels.shape[::-1], proposals.size),
-        _mask_scores(proposals)[chosen[kept]].astype(np.float64),
-        tuple(SUPPORT if support else OBJECT for support in supports[kept]),
-        cuboids.centres[kept],
-        cuboids.sizes[kept],
-        cuboids.rotations[kept],
+        scores[rows],
+        tuple(SUPPORT if is_support else OBJECT for is_support in chosen.is_support[rows]),
+        *boxes.take(rows),
         ids,
-        frame,
-        pose,
+        placement.pose,
+        Origin(frame.color.copy(), light, owners, ignore, solids, rows),
     )
 
 
-def _mask_scores(proposals: Proposals) -> np.ndarray:
-    return proposals.scores if proposals.mask_scores is None else proposals.mask_scores
+def choose_and_measure(
+    survey: Survey | None, proposals: Proposals, choice: ObjectChoice, ignore: np.ndarray | None
+) -> tuple[Chosen, Solids | None]:
+    def measure(chosen: Chosen) -> Solids:
+        assert survey
+        labels = without(ignore, looked_up(chosen.owners, survey.superpixels))
+        return Solids(survey, labels, chosen.is_support)
+
+    allowed = None if ignore is None else without(ignore, np.ones(proposals.grid_labels.shape))
+    background = Background(survey, proposals) if survey else None
+    chooser = Chooser(proposals, background, choice.object_threshold, allowed)
+    chosen = chooser.choose()
+    if survey is None:
+        return chosen, None
+    solids = measure(chosen)
+    too_large = solids.boxes.sizes.max(axis=1) > (choice.max_size or np.inf)
+    if too_large.any() and (uncovered := chooser.uncover(chosen, too_large)):
+        return uncovered, measure(uncovered)
+    return chosen, solids
 
 
-def _disjoint_masks(
-    proposals: Proposals, eligible: np.ndarray, ignore: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The proposals taken, best first, and int32 labels on the grid that count them from 1."""
-    superpixels, count = proposals.grid_labels, proposals.membership.shape[1]
-    scores = _mask_scores(proposals)[:CANDIDATES]
-    areas = free_areas = np.bincount(superpixels.ravel(), minlength=count).astype(np.float32)
-    if ignore is not None:
-        if np.ndim(ignore) != 2:
-            raise InputError(f"the ignore mask must be (H, W), not {np.shape(ignore)}")
-        allowed = resize_nearest(np.equal(ignore, 0).view(np.uint8), *superpixels.shape[::-1])
-        free_areas = np.bincount(superpixels.ravel(), allowed.ravel(), count).astype(np.float32)
-
-    owner, chosen = np.zeros(count, np.int32), []
-    for index in np.flatnonzero(eligible)[np.argsort(-scores[eligible], kind="stable")]:
-        members = proposals.membership[index]
-        free = members & (owner == 0)
-        if free_areas @ free >= (1 - MAX_TAKEN) * (areas @ members):
-            chosen.append(index)
-            owner[free] = len(chosen)
-    labels = owner.take(superpixels)
-    return np.array(chosen, int), labels if ignore is None else labels * allowed
-
-
-def _is_slab(cuboids: Cuboids) -> np.ndarray:
-    width = cuboids.sizes[:, :2].min(axis=1)
-    return (width > SLAB_WIDTH) & (cuboids.sizes[:, 2] < SLAB_FLATNESS * width)
-
-
-def _within_limits(cuboids: Cuboids, choice: ObjectChoice) -> np.ndarray:
+def _within_limits(boxes: Cuboids, choice: ObjectChoice) -> np.ndarray:
     """An object with no 3D box meets no limit, and passes only if there are none."""
-    within, longest = np.ones(len(cuboids.sizes), bool), cuboids.sizes.max(axis=1)
+    within, longest = np.ones(len(boxes.sizes), bool), boxes.sizes.max(axis=1)
     if choice.min_size:
         within &= longest >= choice.min_size
     if choice.max_size:
         within &= longest <= choice.max_size
     if len(choice.workspace):
         low, high = np.reshape(choice.workspace, (2, 3))
-        within &= ((low <= cuboids.centres) & (cuboids.centres <= high)).all(axis=1)
+        within &= ((low <= boxes.centres) & (boxes.centres <= high)).all(axis=1)
     return within

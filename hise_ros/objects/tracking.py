@@ -219,7 +219,7 @@ def _observe(
     areas = np.bincount(labels.ravel(), minlength=count + 1)[1:, None]
     colors = np.where(areas > 0, totals / np.maximum(areas, 1), np.nan)
     positions = objects.centres if pose is None else (objects.centres - pose[:3, 3]) @ pose[:3, :3]
-    boxes = objects.boxes / np.tile(objects.size, 2)
+    boxes = objects.rough_boxes / np.tile(objects.size, 2)
     return Tracks(
         ids=np.zeros(count, int),
         boxes=boxes,

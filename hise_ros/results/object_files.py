@@ -5,7 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from hise_ros.objects.objects import Objects
+from hise_ros.objects.objects import Cloud, Objects
+from hise_ros.objects.prompts import Answers
 
 PLY_HEADER = """ply
 format binary_little_endian 1.0
@@ -20,21 +21,28 @@ end_header
 """
 
 
-def cloud_files(stem: str, objects: Objects) -> dict[str, bytes]:
+def cloud_files(stem: str, objects: Objects | Answers) -> dict[str, bytes]:
     """STEM_ID.ply for each object that has points."""
     cloud, files = objects.cloud(), {}
-    for row in np.unique(cloud.rows):
-        own = cloud.rows == row
-        points = np.ascontiguousarray(cloud.points[own], "<f4")
-        vertices = np.hstack([points.view(np.uint8), cloud.colors[own]])
+    rows = cloud.rows
+    for row in np.flatnonzero(np.bincount(rows)):
+        own = Cloud(cloud.records[rows == row])
+        points = np.ascontiguousarray(own.points, "<f4")
+        vertices = np.hstack([points.view(np.uint8), own.colors])
         header = PLY_HEADER.format(len(vertices)).encode()
         files[f"{stem}_{objects.ids[row]}.ply"] = header + vertices.tobytes()
     return files
 
 
-def crop_files(stem: str, objects: Objects) -> dict[str, bytes]:
+def crop_files(stem: str, objects: Objects | Answers) -> dict[str, bytes]:
     """STEM_ID.png for each object."""
-    return {
-        f"{stem}_{number}.png": cv2.imencode(".png", objects.crop(row)[..., ::-1])[1].tobytes()
-        for row, number in enumerate(objects.ids)
-    }
+    files: dict[str, bytes] = {}
+    for row, number in enumerate(objects.ids):
+        if (crop := objects.crop(row)).size:
+            files |= picture_file(f"{stem}_{number}", crop)
+    return files
+
+
+def picture_file(stem: str, picture: np.ndarray) -> dict[str, bytes]:
+    encoded = cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1]
+    return {f"{stem}.png": encoded.tobytes()}

@@ -13,7 +13,10 @@ class ObjectChoice(Group):
     title = "objects"
     live = True
     object_threshold: float = setting(
-        0.33, "The mask score that an object needs: lower misses fewer and invents more", (0, 1)
+        0.3,
+        "The mask score that an object needs, after a cut for looking like a wall or a floor: "
+        "lower misses fewer and invents more",
+        (0, 1),
     )
     min_size: float = setting(0.0, "The least for an object's longest side, in metres", (0, 1000))
     max_size: float = setting(

@@ -54,12 +54,16 @@ def draw_truth(color: np.ndarray, truth: Truth) -> np.ndarray:
 def draw_labels(color: np.ndarray, labels: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """Tint and outline each label k from 1, at any size, in the colour of `numbers[k - 1]`."""
     height, width = color.shape[:2]
-    palette = np.array([(0, 0, 0), *map(steady_color, numbers)], np.uint8)
-    paint = resize_nearest(palette.take(labels, axis=0), width, height)
-    labels = resize_nearest(labels.astype(np.uint16), width, height)
+    labels = labels.astype(np.uint16, copy=False)
+    if labels.shape != (height, width):
+        labels = resize_nearest(labels, width, height)
+    # Four bytes are looked up as one number, which is several times faster than three channels.
+    palette = np.array([(0, 0, 0, 0), *((*steady_color(n), 0) for n in numbers)], np.uint8)
+    packed = palette.view(np.uint32)[:, 0].take(labels).view(np.uint8).reshape(height, width, 4)
+    paint = cv2.cvtColor(packed, cv2.COLOR_RGBA2RGB)
     rim = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     tinted = cv2.copyTo(paint, rim.view(np.uint8), cv2.addWeighted(color, 1 - TINT, paint, TINT, 0))
-    return cv2.copyTo(tinted, (labels > 0).view(np.uint8), color.copy())
+    return cv2.copyTo(color, (labels == 0).view(np.uint8), tinted)
 
 
 def draw_boxes(

@@ -2,13 +2,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 from support.scenes import THREE_BOXES, camera_pose, proposals_of, render
 
-from hise_ros import Frame, InputError, ObjectChoice, Proposer, select_objects
+from hise_ros import (
+    Frame,
+    InputError,
+    ObjectChoice,
+    ObjectFinder,
+    Proposer,
+    objects_at,
+    select_objects,
+)
 from hise_ros.evaluation.metrics import tally_objects
-from hise_ros.objects import cuboids
-from hise_ros.objects.vertical import find_vertical
+from hise_ros.results.object_topics import OBJECT_TOPICS, ObjectResult
+from hise_ros.results.serialising import Header
+from hise_ros.settings.method import Selection
 
 pytestmark = pytest.mark.kernels
 
@@ -109,20 +117,17 @@ def test_a_table_is_a_support(scene):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("pose", np.eye(3)), ("pose", np.full((4, 4), np.nan)), ("up", (0, 0, 0)), ("up", (0, 1))],
+    [
+        ("pose", np.eye(3)),
+        ("pose", np.full((4, 4), np.nan)),
+        ("pose", 2 * np.eye(4)),
+        ("up", (0, 0, 0)),
+        ("up", (0, 1)),
+    ],
 )
 def test_a_bad_pose_or_vertical_is_refused(scene, name, value):
     with pytest.raises(InputError, match=f"{name} must be"):
         select_objects(scene[0], scene[2], **{name: value})
-
-
-def test_a_turned_rectangle_gets_its_own_sides():
-    rng, sides = np.random.default_rng(0), (0.3, 0.1, 0.2)
-    corners = (rng.integers(0, 2, (cuboids.POINTS, 3)) - 0.5) * sides
-    points = Rotation.from_euler("z", 33, degrees=True).apply(corners) + np.array([1, 2, 3])
-    fitted = cuboids.fit_cuboids(points[None], np.array([0, 0, 1.0]))
-    assert np.allclose(sorted(fitted.sizes[0]), sorted(sides))
-    assert np.allclose(fitted.centres, (1, 2, 3))
 
 
 def test_an_upside_down_workspace_is_refused():
@@ -138,7 +143,49 @@ def test_a_group_that_is_too_large_does_not_hide_its_parts(scene):
     assert len(select_objects(frame, proposals, ObjectChoice(max_size=0.25))) == 2
 
 
-@pytest.mark.parametrize("pitch", [10, 45, 75, 90])
-def test_the_vertical_is_read_from_the_table(pitch):
-    frame = render(THREE_BOXES, camera_pose(pitch), noisy=True)[0]
-    assert find_vertical(frame) @ camera_pose(pitch)[2, :3] > 0.999
+def test_a_size_limit_gives_no_piece_of_a_larger_thing(scene):
+    frame, truth, _ = scene
+    columns = np.indices(truth.instances.shape)[1]
+    left = (truth.instances == 3) & (columns < np.median(columns[truth.instances == 3]))
+    halves = proposals_of(np.where(left, 4, truth.instances))
+    whole = halves.membership[2] | halves.membership[3]
+    membership, scores = np.vstack([whole, halves.membership]), np.array([0.9, *[0.8] * 4])
+    proposals = replace(halves, membership=membership, scores=scores)
+    objects = select_objects(frame, proposals, ObjectChoice(max_size=0.25))
+    assert set(truth.instances[objects.labels > 0]) == {1, 2}
+
+
+def test_the_finder_reads_only_the_depth_range_of_a_selection(scene, proposer):
+    frame, truth, _ = scene
+    everything = ObjectFinder(proposer)(frame, 0)
+    short = ObjectFinder(proposer, selection=Selection(max_proposals=1, min_score=0.99))(frame, 0)
+    assert len(everything) >= 3 and np.array_equal(short.labels, everything.labels)
+    near = ObjectFinder(proposer, selection=Selection(max_depth=0.9))(frame, 0)
+    kept = [(near.labels[truth.instances == n] > 0).mean() > 0.5 for n in (2, 3)]
+    assert kept == [True, False]
+
+
+def test_boxes_crops_and_points_outlast_the_caller_s_buffers(scene):
+    frame, truth, proposals = scene
+    reused = Frame(frame.color.copy(), frame.depth.copy(), frame.camera)
+    objects = select_objects(reused, proposals)
+    reused.color[:], reused.depth[:] = 0, 5
+    assert np.array_equal(objects.boxes, truth.boxes()[1])
+    x0, y0, x1, y1 = objects.boxes[1].astype(int)
+    assert np.array_equal(objects.crop(1), frame.color[y0:y1, x0:x1])
+    assert np.array_equal(objects.crop(1, masked=True).any(axis=2), objects.mask(1)[y0:y1, x0:x1])
+    assert np.array_equal(objects.points(1), select_objects(frame, proposals).points(1))
+
+
+@pytest.mark.parametrize("size", [(1, 1), (7, 5), (300, 2), (40, 30), (1280, 720)])
+@pytest.mark.parametrize("depth", ["scene", "flat", "none", "missing"])
+def test_any_frame_gets_every_output(scene, proposer, size, depth):
+    frame = scene[0].resized(*size)
+    depths = {"scene": frame.depth, "flat": frame.depth * 0 + 1, "missing": frame.depth * np.nan}
+    frame = Frame(frame.color, depths.get(depth), frame.camera)
+    proposals = proposer(frame, 100)
+    objects = select_objects(frame, proposals, ObjectChoice(object_threshold=0))
+    result = ObjectResult(Header(1, "a"), Header(1, "a"), objects)
+    assert all(topic.build(result) for topic in OBJECT_TOPICS)
+    assert np.isfinite(objects.cloud().points).all()
+    assert objects_at(frame, proposals, points=[(0, 0)], boxes=[(0, 0, *size)]).labels[0, 0] <= 2

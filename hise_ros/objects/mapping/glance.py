@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from hise_ros.errors import InputError
-from hise_ros.objects.objects import SUPPORT, Objects
+from hise_ros.objects.objects import Objects
+from hise_ros.objects.supports import SUPPORT
 from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision.frame import Camera, Frame, resize_nearest
 from hise_ros.vision.geometry import depth_at
@@ -89,10 +90,7 @@ def glance_at(frame: Frame, objects: Objects) -> Glance:
     detections = np.zeros(mapped.sum(), DETECTION)
     pose = np.eye(4) if objects.pose is None else objects.pose
     detections["id"], detections["score"] = objects.ids[mapped], objects.scores[mapped]
-    boxes = objects.boxes[mapped]
-    detections["is_cut_off"] = (
-        (boxes[:, :2] < 12) | (boxes[:, 2:] > np.subtract(objects.size, 12))
-    ).any(axis=1)
+    detections["is_cut_off"] = objects.is_cut_off[mapped]
     detections["centre"] = (objects.centres[mapped] - pose[:3, 3]) @ pose[:3, :3]
     detections["size"] = objects.sizes[mapped]
     detections["rotation"] = pose[:3, :3].T @ objects.rotations[mapped]
