@@ -52,8 +52,9 @@
     max_rate: 0.0
     # Seconds without a frame before the log, or a trigger, says why (0.1 to 3600)
     patience: 3.0
-    # The mask score that an object needs: lower misses fewer and invents more (0 to 1)
-    object_threshold: 0.33
+    # The mask score that an object needs, after a cut for looking like a wall or a floor: lower
+    # misses fewer and invents more (0 to 1)
+    object_threshold: 0.3
     # The least for an object's longest side, in metres (0 to 1000)
     min_size: 0.0
     # The most for an object's longest side, in metres; 0 for no limit (0 to 1000)
