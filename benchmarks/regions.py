@@ -1,14 +1,16 @@
-"""Coverage of candidate regions under the `all` protocol, and what each ingredient adds."""
+"""Candidate regions: their coverage under the `all` protocol, and their processor time."""
 
+import time
 from dataclasses import replace
 
+import cv2
 import numpy as np
-from common import matches_of, over_split, parser
+from common import frames, matches_of, over_split, parser, selective_search
 from skimage.segmentation import felzenszwalb
 
-from hise_ros import RegionProposer
+from hise_ros import Proposer, RegionProposer
 from hise_ros.evaluation.report import markdown
-from hise_ros.regions.proposer import RECIPES
+from hise_ros.regions.proposer import RECIPES, regions_from
 from hise_ros.vision.graph import overlap_ious, overlap_table
 
 COUNT = 750
@@ -34,13 +36,38 @@ def felzenszwalb_ious(sample):
     return np.stack([ious[:100].max(axis=0), ious[:COUNT].max(axis=0)]), min(len(ious), COUNT)
 
 
-def main(data):
+def processor_ms(function, arguments):
+    times = []
+    for argument in arguments:
+        start = time.process_time()
+        function(argument)
+        times.append(time.process_time() - start)
+    return 1000 * np.median(times)
+
+
+def speed(data, model):
+    """On one thread, against fast Selective Search."""
+    cv2.setNumThreads(1)
+    sequence, propose = frames(data / "kinect_sequence"), Proposer(model=model, threads=1)
+    reference = processor_ms(selective_search, sequence[::17])
+    alone = processor_ms(RegionProposer(model=model, threads=1), sequence)
+    shared = processor_ms(regions_from, map(propose, sequence))
+    print(f"Alone: {alone:.1f} ms, {reference / alone:.0f} times Selective Search's rate")
+    print(f"From a proposer's result: {shared:.1f} ms")
+
+
+def coverage(data, model):
+    matches = matches_of(data / "nyu", RegionProposer(model=model, threads=1), "default")
+    print(f"Coverage at 100 and {COUNT}: {matches.coverage(100):.3f} {matches.coverage(COUNT):.3f}")
+
+
+def ingredients(data, model):
     rows = []
     for name, changes in VARIANTS.items():
         rows.append([name])
         for preset, recipe in RECIPES.items():
             matches = matches_of(
-                data / "nyu", RegionProposer(replace(recipe, **changes), threads=1), preset
+                data / "nyu", RegionProposer(replace(recipe, **changes), model, threads=1), preset
             )
             rows[-1] += [matches.coverage(100), matches.coverage(COUNT)]
     print(
@@ -57,4 +84,10 @@ def main(data):
 
 
 if __name__ == "__main__":
-    main(**vars(parser(__doc__).parse_args()))
+    parts = {each.__name__: each for each in (speed, coverage, ingredients)}
+    options = parser(__doc__)
+    options.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    options.add_argument("--model")
+    arguments = options.parse_args()
+    for name in arguments.parts:
+        parts[name](arguments.data, arguments.model)
