@@ -133,6 +133,16 @@ def test_a_bad_mesh_is_named(name, text, cause, tmp_path):
         read_part(tmp_path / name)
 
 
+@pytest.mark.parametrize(
+    ("start", "gap", "end"),
+    [(b"\xef\xbb\xbf", b" ", b"\r\n"), (b"# Geh\xe4use\n", b" ", b"\n"), (b"", b"\t", b"\n  ")],
+)
+def test_an_obj_file_reads_the_same_however_it_was_saved(start, gap, end, tmp_path):
+    text = b"v 0 0 0\nv .1 0 0\nv 0 .2 .05\nv .3 .3 .3\nf 1 2 3\n"
+    (tmp_path / "a.obj").write_bytes(start + text.replace(b" ", gap).replace(b"\n", end))
+    assert read_part(tmp_path / "a.obj")(Painter((), 0)).size == pytest.approx((0.2, 0.1, 0.05))
+
+
 def test_a_flat_sheet_can_be_piled(tmp_path):
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts/sheet.obj").write_text("v 0 0 0\nv .1 0 .05\nv 0 .1 .05\nf 1 2 3")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -96,8 +97,10 @@ def _load(path: Path) -> list[Trimesh]:
         raise InputError("meshes need trimesh: run pip install '.[render]'") from error
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"it is over the limit of {MOST_BYTES >> 20} MB: export it more coarsely")
+    kind, beside = path.suffix.lower()[1:], trimesh.resolvers.FilePathResolver(str(path))
+    data = BytesIO(_tidied(path.read_bytes(), kind))
     try:
-        found = trimesh.load_scene(path, process=False).dump()
+        found = trimesh.load_scene(data, kind, beside, process=False).dump()
     except Exception as error:  # Its readers share no narrower base.
         raise InputError(f"it is damaged, or not a mesh ({error})") from error
     pieces = [each for each in found if isinstance(each, trimesh.Trimesh) and len(each.faces)]
@@ -108,6 +111,14 @@ def _load(path: Path) -> list[Trimesh]:
     if not sum(each.area for each in pieces):
         raise InputError("it holds no triangles: it is damaged, empty or a point cloud")
     return pieces
+
+
+def _tidied(data: bytes, kind: str) -> bytes:
+    """trimesh skips a line that starts with a byte order mark or a space, and shifts the rest."""
+    if kind != "obj" and not (data.startswith(b"solid") and b"endsolid" in data[-200:]):
+        return data
+    lines = data.decode("utf-8-sig", errors="replace").replace("\t", " ").splitlines()
+    return "\n".join(map(str.strip, lines)).encode()
 
 
 def _check_length(length: float, mesh_unit: str) -> None:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from hise_ros.errors import InputError
 from hise_ros.training.rendering.physics import quaternion
 from hise_ros.training.rendering.scene import Item
-from hise_ros.training.rendering.simulator import mujoco
+from hise_ros.training.rendering.simulator import NO_OPENGL, mujoco
 from hise_ros.vision.frame import Camera
 
 _OVERSAMPLING = 2
@@ -59,9 +60,12 @@ class Rasteriser:
         self._scene = mujoco.MjvScene(self._model, len(self.items) + 1)
         for flag in ("SHADOW", "REFLECTION", "SKYBOX", "HAZE"):
             self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{flag}")] = False
-        self._gl = _gl_context(threading.get_ident())
-        self._gl.make_current()
-        self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        try:
+            self._gl = _gl_context(threading.get_ident())
+            self._gl.make_current()
+            self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        except (mujoco.FatalError, RuntimeError, ImportError) as error:
+            raise InputError(f"{NO_OPENGL} ({error})") from error
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._ids = np.zeros(1, np.uint16)
 

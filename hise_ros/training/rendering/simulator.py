@@ -8,7 +8,7 @@ from hise_ros.errors import InputError
 if sys.platform == "linux":
     os.environ.setdefault("MUJOCO_GL", "osmesa")
 
-_NO_OPENGL = "MuJoCo cannot draw: install OSMesa (apt install libosmesa6), or set MUJOCO_GL=egl"
+NO_OPENGL = "MuJoCo cannot draw: install OSMesa (apt install libosmesa6), or set MUJOCO_GL=egl"
 
 try:
     import mujoco
@@ -17,8 +17,8 @@ except ModuleNotFoundError as error:
         f"rendering needs {error.name}: run pip install '.[render]' in the repository"
     ) from error
 except (AttributeError, RuntimeError) as error:  # PyOpenGL with no library, or a bad MUJOCO_GL.
-    raise InputError(f"{_NO_OPENGL} ({error})") from error
+    raise InputError(f"{NO_OPENGL} ({error})") from error
 if not hasattr(mujoco, "GLContext"):
-    raise InputError(_NO_OPENGL)
+    raise InputError(NO_OPENGL)
 
-__all__ = ["mujoco"]
+__all__ = ["NO_OPENGL", "mujoco"]
