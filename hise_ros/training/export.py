@@ -42,7 +42,18 @@ def to_onnx(
             opset_version=13,
             dynamo=False,
         )
-    return buffer.getvalue()
+    return _with_every_weight(onnx.load_from_string(buffer.getvalue())).SerializeToString()
+
+
+def _with_every_weight(model: onnx.ModelProto) -> onnx.ModelProto:
+    """torch stores equal weights once, but quantising and fine-tuning look each up by its name."""
+    weights = {weight.name: weight for weight in model.graph.initializer}
+    for node in list(model.graph.node):
+        if node.op_type == "Identity" and node.input[0] in weights:
+            values = numpy_helper.to_array(weights[node.input[0]])
+            model.graph.initializer.append(numpy_helper.from_array(values, node.output[0]))
+            model.graph.node.remove(node)
+    return model
 
 
 def ranker_to_onnx(ranker: Ranker) -> bytes:
@@ -92,12 +103,9 @@ def ranker_from_onnx(ranker: bytes) -> Ranker | None:
     """None for a ranker of another shape, as format 1 has, which is fitted anew."""
     weights = _weights(ranker)
     restored = Ranker(torch.zeros(FEATURE_COUNT), torch.ones(FEATURE_COUNT))
-    shapes = (
-        {name: each.shape for name, each in held.items()}
-        for held in (weights, restored.state_dict())
-    )
-    if not next(shapes).items() >= next(shapes).items():
-        return None
+    for name, own in restored.state_dict().items():
+        if name not in weights or weights[name].shape != own.shape:
+            return None
     restored.load_state_dict(weights, strict=False)
     return restored
 
