@@ -96,7 +96,9 @@ class Assembler:
     ) -> tuple[Frame, str]:
         """`color` may have been shrunk from `size`."""
         with _about("camera_info"):
-            camera, remark = color_camera(capture.color_calibration, self._facts.intrinsics, size)
+            camera, remark = color_camera(
+                capture.color_calibration, tuple(self._facts.intrinsics), size
+            )
         shrunk = color.shape[1], color.shape[0]
         small_camera = camera
         if shrunk != size:
@@ -113,15 +115,20 @@ class Assembler:
 
     def _claims(self, capture: Capture, camera: Camera, size: Size, depth_size: Size) -> Claims:
         calibration, offset = capture.depth_calibration, self._facts.depth_offset
-        own, is_own = None, False
-        if calibration and self._facts.depth_alignment != "aligned":
-            is_own = calibration.frame_id in ("", capture.frame_id.lstrip("/"))
+        own, color_calibration = None, capture.color_calibration
+        is_copy = (
+            calibration and color_calibration and calibration.matrix == color_calibration.matrix
+        )
+        if calibration and not (is_copy and self._facts.intrinsics):
             # If it is not this image's, the edges have to vouch for the depth.
             with suppress(InputError):
                 own = calibration.camera(depth_size)[0]
+        is_own = bool(
+            own and calibration and calibration.frame_id in ("", capture.frame_id.lstrip("/"))
+        )
         to_color = offset_matrix(offset) if offset else None
         if to_color is None and capture.depth_to_color is not None:
-            to_color = tuple(capture.depth_to_color.round(9).ravel().tolist())
+            to_color = tuple(capture.depth_to_color.ravel().tolist())
         named_aligned = looks_registered(capture.depth_topic)
         unaligned = capture.frames_differ or is_own or bool(offset)
         return Claims(
@@ -141,10 +148,13 @@ class Assembler:
         doubt, rival_shots = capture.pair.doubt, capture.pair.rival
         if rival_shots is None or frame.depth is None:
             return False
-        if doubt in (Doubt.BORROWED, Doubt.GUESSED):
-            moved = color_moved(frame.color, _decoded_color(rival_shots[0], None)[0])
-            return moved and (doubt is Doubt.BORROWED or 0 < edge_fit(frame) < NO_FIT)
-        rival = self._small_frame(capture, *rival_shots)
+        try:
+            if doubt in (Doubt.BORROWED, Doubt.GUESSED):
+                moved = color_moved(frame.color, _decoded_color(rival_shots[0], None)[0])
+                return moved and (doubt is Doubt.BORROWED or 0 < edge_fit(frame) < NO_FIT)
+            rival = self._small_frame(capture, *rival_shots)
+        except InputError:
+            return False  # A damaged image is no witness against this one.
         if not _differ(frame, rival):
             return False
         # A simulator's depth may repeat while its lights change. A real camera's never does.

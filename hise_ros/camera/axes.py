@@ -6,17 +6,17 @@ import re
 
 import numpy as np
 
-from hise_ros.camera.transforms import TransformTree, is_valid, matrix_of, movement
+from hise_ros.camera.transforms import TransformTree, is_valid, matrix_of
 from hise_ros.vision.frame import Frame
 from hise_ros.vision.geometry import depth_at, normal_planes
 
 OPTICAL, BODY = "optical", "body"
 OPTICAL_IN_BODY = (0.0, 0.0, 0.0, -0.5, 0.5, -0.5, 0.5)
 OPTICAL_TO_BODY_AXES = matrix_of(OPTICAL_IN_BODY).round()
-# People type a quarter turn as 1.57. In radians.
-SAME_TURN = 0.02
-# A URDF's link, or a Gazebo sensor under its model and link.
-BODY_NAME = re.compile(r"(^|[_/])link\d*($|[_/])|::|[^/]+/[^/]+/[^/]+")
+# In radians. People type a quarter turn as 1.57, and a camera may be tilted in its housing.
+SAME_TURN, SLIGHT_TILT = 0.02, 0.2
+# A URDF's link, or a Gazebo sensor under its model and link. An Azure Kinect's link is optical.
+BODY_NAME = re.compile(r"(^|[_/])(?<!rgb_camera_)link\d*($|[_/])|::|[^/]+/[^/]+/[^/]+")
 
 NORMALS_SIZE = (64, 48)
 ALONG, ACROSS = np.cos(np.radians(10)), np.sin(np.radians(10))
@@ -31,11 +31,23 @@ def axes_by_tree(frame_id: str, tree: TransformTree) -> str:
     frame_id = frame_id.lstrip("/")
     if OPTICAL in frame_id.lower():
         return OPTICAL
-    for parent, child, _, pose in tree.static_links():
-        touches = frame_id in (parent, child) and is_valid(pose)
-        if touches and movement((0, 0, 0, *pose[3:]), OPTICAL_IN_BODY) < SAME_TURN:
-            return OPTICAL if frame_id == child else BODY
+    links = {link.child: link for link in tree.static_links() if is_valid(link.pose)}
+    children = (each.pose for each in links.values() if each.parent == frame_id)
+    if any(_turn_from_optical(matrix_of(pose)) < SAME_TURN for pose in children):
+        return BODY
+    to_ancestor = np.eye(4)
+    while (link := links.pop(frame_id, None)) is not None:
+        frame_id, to_ancestor = link.parent, matrix_of(link.pose) @ to_ancestor
+        if _turn_from_optical(to_ancestor) < SLIGHT_TILT:
+            return OPTICAL
     return ""
+
+
+def between_optical_axes(to_color: np.ndarray, color_axes: str) -> np.ndarray:
+    """A 4x4 between two cameras' frames, whichever axes they have. Both look the same way."""
+    if color_axes == BODY:
+        to_color = OPTICAL_TO_BODY_AXES.T @ to_color
+    return max(to_color, to_color @ OPTICAL_TO_BODY_AXES, key=np.trace)
 
 
 def axes_by_name(frame_id: str) -> str:
@@ -63,3 +75,8 @@ def axes_by_scene(frame: Frame, to_level: np.ndarray) -> str:
         if max(abs(x), y) < MAX_ROLL and z < MAX_SKYWARD and square[axes] > SOME
     ]
     return upright[0] if len(upright) == 1 else ""
+
+
+def _turn_from_optical(matrix: np.ndarray) -> float:
+    cosine = ((matrix * OPTICAL_TO_BODY_AXES)[:3, :3].sum() - 1) / 2
+    return float(np.arccos(np.clip(cosine, -1, 1)))

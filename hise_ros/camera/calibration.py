@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
-
-import numpy as np
 
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import Camera, same_shape
@@ -47,7 +46,7 @@ class Calibration:
         """rectified: whether the images that it goes with are undistorted."""
         # ROS 1 spells these in capitals.
         k, p, d = (getattr(info, n if hasattr(info, n) else n.upper()) for n in "kpd")
-        use_projection = p[0] > 0 and (rectified or not k[0])
+        use_projection = rectified and p[0] > 0
         matrix = (p[0], p[5], p[2], p[6]) if use_projection else (k[0], k[4], k[2], k[5])
         return cls(
             tuple(map(float, matrix)),  # type: ignore[arg-type]
@@ -85,6 +84,7 @@ class Calibration:
         return camera, remark
 
 
+@lru_cache(maxsize=8)
 def color_camera(
     calibration: Calibration | None, intrinsics: tuple[float, ...], size: Size
 ) -> tuple[Camera, str]:
@@ -158,7 +158,7 @@ def _size_meant(camera: Camera, sensor: Size, image: Size) -> Size | None:
 
 
 def _off_centre(camera: Camera, size: Size) -> float:
-    return float(np.abs((np.array([camera.cx, camera.cy]) + 0.5) / size - 0.5).max())
+    return max(abs((camera.cx + 0.5) / size[0] - 0.5), abs((camera.cy + 0.5) / size[1] - 0.5))
 
 
 def _is_centred(camera: Camera, size: Size, tolerance: float) -> bool:

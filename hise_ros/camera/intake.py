@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hise_ros.camera.assembly import Assembler, Capture
-from hise_ros.camera.axes import BODY, OPTICAL_TO_BODY_AXES, axes_by_name, axes_by_tree
+from hise_ros.camera.axes import axes_by_name, axes_by_tree, between_optical_axes
 from hise_ros.camera.calibration import Calibration
 from hise_ros.camera.pairing import JITTER, Pair, Pairer
 from hise_ros.camera.placing import Location, Moment, locate
@@ -133,14 +133,17 @@ class Intake:
     def _awaits_pose(self, capture: Capture, now: int) -> bool:
         error, placing = capture.location.error, self.placing
         if placing is None or not isinstance(error, NotYetError | UnconnectedError):
+            self._given_up_at = None
             return False
         if isinstance(error, UnconnectedError) and not capture.location.refusal:
             return self.expected.moving_links and now < (self._first or 0) + TREE_GRACE
-        # Once TF has kept a frame waiting in vain, no other waits until it shows life again.
         newest = error.newest if isinstance(error, NotYetError) else 0
-        if now > capture.pair.color.arrived + nanoseconds(placing.tf_timeout):
+        timeout = nanoseconds(placing.tf_timeout)
+        if now > capture.pair.color.arrived + timeout:
             self._given_up_at = newest
-        return newest != self._given_up_at
+        # Once TF has kept a frame waiting in vain, no other waits until it moves and is near.
+        is_hopeless = newest == self._given_up_at or capture.stamp - newest > timeout
+        return self._given_up_at is None or not is_hopeless
 
     def _capture(self, pair: Pair, final: bool) -> Capture:
         capture = self._calibrated(pair)
@@ -187,13 +190,9 @@ class Intake:
         except TransformError:
             self.lacks_depth_link = True
             return self.depth_to_color
-        color_axes, depth_axes = (
-            OPTICAL_TO_BODY_AXES
-            if (axes_by_tree(frame, self.tree) or axes_by_name(frame)) == BODY
-            else np.eye(4)
-            for frame in (color_frame, depth_frame)
-        )
-        self.depth_to_color, self.lacks_depth_link = color_axes.T @ matrix @ depth_axes, False
+        color_axes = axes_by_tree(color_frame, self.tree) or axes_by_name(color_frame)
+        self.depth_to_color = between_optical_axes(matrix, color_axes)
+        self.lacks_depth_link = False
         return self.depth_to_color
 
     def _moment(self, pair: Pair) -> Moment:

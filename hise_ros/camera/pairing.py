@@ -135,9 +135,10 @@ class Pairer:
         depth = self._depth.nearest(color, by_arrival)
         if depth is None or (gap := color.gap(depth, by_arrival)) > self._slop:
             return False
-        if self._depth.shots[-1].time(by_arrival) >= color.time(by_arrival):
-            return True
-        return not depth.is_used and gap <= NEAR_ENOUGH * self._depth.period(by_arrival)
+        lead = self._depth.shots[-1].time(by_arrival) - color.time(by_arrival)
+        if depth.is_used:  # Depth that has leapt ahead may be this image's own, on a new clock.
+            return 0 <= lead <= self._slop
+        return lead >= 0 or gap <= NEAR_ENOUGH * self._depth.period(by_arrival)
 
     def _pair(self, color: Shot) -> Pair:
         if not self._by_arrival:

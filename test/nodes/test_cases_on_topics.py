@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 import rclpy
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rosidl_runtime_py.set_message import set_message_fields
 from sensor_msgs.msg import CameraInfo, Image
@@ -16,6 +17,7 @@ from tf2_msgs.msg import TFMessage
 
 from hise_ros.camera import message_types
 from hise_ros.nodes.input import camera_stream, feed, losses
+from hise_ros.nodes.input.subscription import QUEUE_DEPTH
 from hise_ros.nodes.input.transforms import MOVING_QOS, STATIC_QOS
 from hise_ros.settings.camera import Inputs
 
@@ -68,12 +70,12 @@ class Bench:
     def play(self):
         self.feed.open()
         read = {each.topic_name for each in self.node.subscriptions} & set(self.publishers)
-        self._until(lambda: all(self.publishers[each].get_subscription_count() for each in read))
+        self.until(lambda: all(self.publishers[each].get_subscription_count() for each in read))
         for topic, seconds, message in self.records:
             self._run_to(seconds)
             expected = self.heard + (topic in read)
             self.publishers[topic].publish(message)
-            self._until(lambda expected=expected: self.heard == expected)
+            self.until(lambda expected=expected: self.heard == expected)
         self._run_to(self.now + AFTERMATH)
 
     def close(self):
@@ -93,7 +95,7 @@ class Bench:
             self.feed.tick(3.0)
         self.now = seconds
 
-    def _until(self, condition):
+    def until(self, condition):
         deadline = time.monotonic() + TIMEOUT
         while not condition():
             assert time.monotonic() < deadline, "timed out"
@@ -151,3 +153,15 @@ def test_closing_drops_the_subscriptions_and_keeps_the_camera_info(bench_for):
         bench.records = [each for each in bench.records if "info" not in each[0]]
         case.check(dict(enumerate(map(bench.feed.view, bench.jobs))))
         bench.jobs.clear()
+
+
+def test_images_that_overflow_the_subscription_are_counted_as_lost(bench_for):
+    bench = bench_for(CASES["jitter"])
+    colors = [record for record in bench.records if record[0].endswith("color/image_raw")]
+    bench.records = colors[:20]
+    bench.play()
+    for topic, _, message in colors[20:45]:
+        bench.publishers[topic].publish(message)
+    assert bench.publishers[topic].wait_for_all_acked(Duration(seconds=TIMEOUT))
+    bench.until(lambda: bench.heard == 20 + QUEUE_DEPTH)
+    assert bench.feed.counts["lost frames"] == pytest.approx(25 - QUEUE_DEPTH, abs=2)

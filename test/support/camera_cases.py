@@ -105,6 +105,10 @@ GAZEBO = dict.fromkeys(("color_frame", "depth_frame"), "camera_link") | {
 PLAIN_NAME = dict.fromkeys(("color_frame", "depth_frame"), "head") | {
     "color_info": info(frame_id="head")
 }
+AZURE_LINKS = (
+    link("camera_base", "depth_camera_link", OPTICAL_IN_BODY @ moved(about_x=-0.105)),
+    link("depth_camera_link", "rgb_camera_link", moved(0.032, about_x=0.105)),
+)
 OTHER_CAMERA = (
     ("/other/color/image_raw", stamped(color_as(seen(0.2)[0], "rgb8"), START)),
     ("/other/depth/image_raw", stamped(counts(1000)(seen(0.2)[1]), START)),
@@ -147,6 +151,7 @@ CASES = {
         for lead, frames in ((0.5, 12), (-0.5, 12), (3, 9), (-3, 45), (3.1, 45), (6, 9), (1e6, 9))
     },
     "colour's clock off, with TF": Case(turning(color_stamp=ahead(-3), body=CAMERA), IN_ODOM),
+    "depth's clock leaps": Case(turning(20, depth_stamp=lambda n, t: t + 1000 * (n > 4))),
     "depth a second late": Case(turning(25, depth_late=1.0)),
     "colour half a second late": Case(turning(12, depth_late=-0.5)),
     "time jumps back": Case(
@@ -266,6 +271,25 @@ CASES = {
     ),
     "an optical frame called a link": Case(
         Film(**GAZEBO, body=("camera_link", np.eye(4))), IN_ODOM
+    ),
+    **{
+        f"Azure Kinect{name}": Case(
+            Film(color_frame="rgb_camera_link", depth_frame="rgb_camera_link", static=static)
+        )
+        for name, static in (("", AZURE_LINKS), (", no TF", ()))
+    },
+    "an optical link, tilted in its housing": Case(
+        Film(color_frame="depth_camera_link", depth_frame="depth_camera_link", static=AZURE_LINKS)
+    ),
+    "unaligned depth between x-ahead frames": Case(
+        Film(
+            **ASIDE | {"color_frame": "camera_link", "depth_frame": "ir_link"},
+            depth_info=info(NARROW, frame_id="ir_link"),
+            static=(
+                link("camera_link", "ir_link", OPTICAL_IN_BODY @ moved(0.05) @ OPTICAL_IN_BODY.T),
+            ),
+        ),
+        space_in_world=body_in_world,
     ),
     "on its side": Case(Film(**PLAIN_NAME, roll=np.pi / 2, body=("head", np.eye(4))), IN_ODOM),
     "upside down": Case(Film(roll=np.pi, body=CAMERA), IN_ODOM),

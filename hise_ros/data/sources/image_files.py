@@ -78,7 +78,7 @@ def load_frame(
         )
     try:
         part = "calibration"
-        camera, remark = color_camera(calibration, facts.intrinsics, color.shape[1::-1])
+        camera, remark = color_camera(calibration, tuple(facts.intrinsics), color.shape[1::-1])
         part = "depth image"
         frame = Frame(color, to_metres(stored, facts.depth_scale), camera)
     except InputError as error:

@@ -29,8 +29,10 @@ from hise_ros.settings.camera import Inputs, Placing
 
 # A larger frame is shrunk as it is decoded. The proposers work at a smaller size anyway.
 MAX_PIXELS = 1280 * 1024
-# In seconds: between two looks for missing inputs, and for frames from before /tf was followed.
-EXPLAIN_EVERY, TF_RUN_UP = 1.0, 3.0
+EXPLAIN_EVERY = 1.0
+# TF that comes within the first of these seconds of subscribing was running already. For the
+# second after that, frames may be older than all that this node has heard of it.
+TF_MATCHING, TF_RUN_UP = 0.7, 3.0
 
 
 class Job(NamedTuple):
@@ -76,8 +78,8 @@ class CameraFeed:
             for index, name in enumerate(("color", "depth") if inputs.use_depth else ("color",))
         ]
         self._is_open = False
-        self._opened = self._last_job = self._following_since = time.monotonic()
-        self._explained = -math.inf
+        self._opened = self._last_job = time.monotonic()
+        self._explained = self._following_since = self._run_up_ends = -math.inf
         self._remarked: set[str] = set()
         self._intake = self._new_intake(None)
         self._refresh()
@@ -108,17 +110,12 @@ class CameraFeed:
     def tick(self, patience: float) -> None:
         self._refresh()
         self._release(self._intake.pairer.expire(time.monotonic_ns()))
-        self._losses.report(any(stream.sequence.is_bursty for stream in self._streams))
         now = time.monotonic()
-        if now < self._explained + EXPLAIN_EVERY:
-            return
-        self._explained, clocks = now, self._intake.pairer.clocks
-        if clocks.differ:
-            self._warn(
-                f"The colour and depth stamps differ by {abs(clocks.offset) / NANOSECONDS:.3f} s, "
-                "so they are paired by time of arrival."
-            )
-        if now > self._opened + patience and self._missing(patience):
+        flowing = (each for each in self._streams if now < each.last_heard + EXPLAIN_EVERY)
+        self._losses.report(any(stream.sequence.is_bursty for stream in flowing))
+        is_due = now > max(self._opened + patience, self._explained + EXPLAIN_EVERY)
+        if is_due and self._missing(patience):
+            self._explained = now
             self._warn(self.why_no_frames(patience))
 
     def why_no_frames(self, patience: float) -> str:
@@ -200,16 +197,24 @@ class CameraFeed:
     def _on_links(self, links: list[Link]) -> None:
         with self._tree_lock:
             self._tree.add(links)
+        if time.monotonic() < self._following_since + TF_MATCHING and any(
+            each.stamp for each in links
+        ):
+            self._run_up_ends = self._following_since + TF_RUN_UP
         self._release([])
 
     def _release(self, pairs: list[Pair]) -> None:
         self._intake.hold(self._synchronise(pairs))
         for capture in self._intake.take(time.monotonic_ns()):
             now = time.monotonic()
-            # TF may well have had its pose, but this node was not listening yet.
-            if capture.location.precedes_tf and now < self._following_since + TF_RUN_UP:
+            if capture.location.precedes_tf and now < self._run_up_ends:
                 continue
             shots = capture.pair.color, capture.pair.depth
             times = [shot.arrived / NANOSECONDS for shot in shots if shot]
             self._last_job = now
+            if (clocks := self._intake.pairer.clocks).differ:
+                self._warn(
+                    f"The colour and depth stamps differ by {abs(clocks.offset) / NANOSECONDS:.3f}"
+                    " s, so they are paired by time of arrival."
+                )
             self._deliver(Job(capture, min(times), max(times)))

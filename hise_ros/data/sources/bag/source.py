@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
@@ -36,6 +37,8 @@ NAME, BOXES, INSTANCES = (f"/{topic}" for topic in (FRAME_NAME, TRUE_BOXES, TRUE
 RUN_UP, RUN_UP_FRAMES = nanoseconds(2), 3
 # No robot is kept waiting here, so TF may be this many seconds late.
 TF_TIMEOUT = 5.0
+# TF may run for hours before the camera does.
+MAX_LINKS_A_FRAME = 20_000
 LOG = logging.getLogger(__name__)
 
 
@@ -134,7 +137,7 @@ class Bag(Source):
             bag.topics_of(message_types.STRING, message_types.DETECTIONS, message_types.IMAGE)
         )
         labels: dict[str, Any] = {}
-        moving: list[Link] = []
+        moving: deque[Link] = deque(maxlen=MAX_LINKS_A_FRAME)
 
         def taken(now: int | None) -> Iterator[tuple[Capture, tuple[Link, ...]]]:
             for capture in intake.take(now):
