@@ -17,7 +17,6 @@ from hise_ros.camera.pairing import Doubt, Pair
 from hise_ros.camera.placing import Location, Placer
 from hise_ros.camera.registration import register
 from hise_ros.camera.shots import Shot, Shots
-from hise_ros.camera.stamps import NANOSECONDS as NANOSECONDS
 from hise_ros.camera.topic_names import is_undistorted_depth, looks_registered
 from hise_ros.camera.units import MILLIMETRES_PER_METRE, is_noisy, to_metres
 from hise_ros.camera.view import View

@@ -10,7 +10,6 @@ import numpy as np
 
 from hise_ros.camera.pixels import decode_color_file, decode_file, to_bytes
 from hise_ros.camera.rvl import decode_rvl
-from hise_ros.camera.units import to_metres
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import check_size
 
@@ -108,11 +107,6 @@ def decode_stored_depth(message: Any) -> np.ndarray:
     if encoding not in DEPTH_ENCODINGS:
         raise InputError(f"unknown depth encoding {encoding!r}: use 16UC1, mono16 or 32FC1")
     return raw_pixels(message, DEPTH_ENCODINGS[encoding], 1)
-
-
-def decode_depth(message: Any) -> np.ndarray:
-    """An Image or CompressedImage as float32 (H, W) metres."""
-    return to_metres(decode_stored_depth(message))
 
 
 def raw_pixels(message: Any, kind: str, channels: int) -> np.ndarray:

@@ -11,8 +11,8 @@ from hise_ros.camera.transforms import Link
 from hise_ros.results.serialising import Header, header_of, make, serialise
 from hise_ros.vision.frame import Camera
 
-# Between a frame with x ahead and z up, and its optical frame (REP 103).
-BODY_TO_OPTICAL, OPTICAL_TO_BODY = (-0.5, 0.5, -0.5, 0.5), (0.5, -0.5, 0.5, 0.5)
+# The turn of a frame with x ahead and z up, in its optical frame (REP 103).
+OPTICAL_TO_BODY = (0.5, -0.5, 0.5, 0.5)
 
 
 def string(text: str) -> bytes:

@@ -112,7 +112,8 @@ class Frame:
         check_size(self.width, self.height)
         if self.camera is not None and not isinstance(self.camera, Camera):
             raise InputError(f"camera must be a Camera, not {_describe(self.camera)}")
-        object.__setattr__(self, "color", np.ascontiguousarray(color))
+        # A kernel would be compiled a second time for read-only arrays.
+        object.__setattr__(self, "color", np.require(color, requirements="CWE"))
         if depth is None:
             return
         if not isinstance(depth, np.ndarray) or depth.dtype.kind != "f":
@@ -125,7 +126,7 @@ class Frame:
         if self.camera is None:
             raise InputError("a frame with depth needs its Camera")
         _check_metres(depth)
-        object.__setattr__(self, "depth", np.ascontiguousarray(depth, dtype=np.float32))
+        object.__setattr__(self, "depth", np.require(depth, np.float32, "CWE"))
 
     @property
     def height(self) -> int:

@@ -9,7 +9,13 @@ from support.datasets import millimetres
 from support.images import color_as, compressed, compressed_depth, depth_as, raw
 
 from hise_ros import InputError
-from hise_ros.camera.encodings import COLOR_ENCODINGS, DEPTH_ENCODINGS, decode_color, decode_depth
+from hise_ros.camera.encodings import (
+    COLOR_ENCODINGS,
+    DEPTH_ENCODINGS,
+    decode_color,
+    decode_stored_depth,
+)
+from hise_ros.camera.units import to_metres
 
 pytestmark = pytest.mark.kernels
 LOSSLESS = ["rgb8", "bgr8", "rgba8", "bgra8", "rgb16", "bgr16"]
@@ -22,7 +28,7 @@ def color_of(fields):
 
 
 def depth_of(fields):
-    return decode_depth(SimpleNamespace(**fields))
+    return to_metres(decode_stored_depth(SimpleNamespace(**fields)))
 
 
 def test_colour_decodes_as_in_cv_bridge(frame):

@@ -218,26 +218,22 @@ CASES = {
         )
         for name, depth_info in (("", info(KINECT_DEPTH)), (", no depth info", None))
     },
-    "OAK": Case(
-        Film(
-            color_topic="/oak/rgb/image_raw",
-            depth_topic="/oak/stereo/image_raw",
-            lens=BARREL,
-            depth_lens=STRAIGHT,
-            color_info=info(BARREL),
-            depth_info=info(STRAIGHT),
+    **{
+        name: Case(
+            Film(
+                color_topic=color_topic,
+                depth_topic=depth_topic,
+                lens=BARREL,
+                depth_lens=STRAIGHT,
+                color_info=info(BARREL),
+                depth_info=info(STRAIGHT),
+            )
         )
-    ),
-    "D405": Case(
-        Film(
-            color_topic="/cam/color/image_rect_raw",
-            depth_topic="/cam/depth/image_rect_raw",
-            lens=BARREL,
-            depth_lens=STRAIGHT,
-            color_info=info(BARREL),
-            depth_info=info(STRAIGHT),
+        for name, color_topic, depth_topic in (
+            ("OAK", "/oak/rgb/image_raw", "/oak/stereo/image_raw"),
+            ("D405", "/cam/color/image_rect_raw", "/cam/depth/image_rect_raw"),
         )
-    ),
+    },
     "depth aligned to distorted colour": Case(Film(lens=BARREL, color_info=info(BARREL))),
     "another camera has the info": Case(
         Film(color_info=None, others=OTHER_CAMERA), {"color_topic": COLOR}, "intrinsics"

@@ -162,7 +162,7 @@ def assert_right(view, film, number, space_in_world, with_boxes):
         pose, abs=0.012
     )
     if with_boxes:
-        found = select_objects(view.frame, proposals_of(instances), pose=view.pose, up=pose[2, :3])
+        found = select_objects(view.frame, proposals_of(instances), pose=view.pose)
         centres = found.centres @ to_world[:3, :3].T + to_world[:3, 3]
         for x, y, _, sides in BOXES:
             errors = np.linalg.norm(centres - (x, y, sides[2] / 2), axis=1)
