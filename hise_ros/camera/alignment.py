@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hise_ros.camera.agreement import CLEARLY, GOOD_FIT, ColorEdges, Outline, depth_outline
+from hise_ros.camera.agreement import CLEARLY, GOOD_FIT, NO_FIT, ColorEdges, Outline, depth_outline
 from hise_ros.camera.calibration import Size
 from hise_ros.errors import InputError
 from hise_ros.vision.frame import Camera
@@ -25,6 +25,9 @@ KINECT_COLOR_FOCAL, KINECT_DEPTH_FOCAL, KINECT_TOLERANCE = 525 / 640, 585 / 640,
 BASELINES = np.linspace(-0.1, 0.1, 41)
 # The best one counts if it clearly beats all that are more than this many steps from it.
 PEAK_WIDTH = 5
+# Depth that fits this well when zoomed by one of these factors was taken through another lens.
+# Smaller factors are left to pass, as slightly misaligned real recordings have them.
+OTHER_LENS_FIT, ZOOMS = 1.3, 1.04 ** np.array([*range(-10, -5), *range(5, 15)])
 # After this many frames with edges that settle nothing, the stated reading stands.
 MAX_TRIES = 5
 MAX_REMEMBERED = 16
@@ -94,14 +97,21 @@ class Aligner:
 
     def __init__(self) -> None:
         self._settled: dict[Claims, Alignment] = {}
+        self._belied: Claims | None = None
         self._tries = 0
 
     def __call__(self, claims: Claims, color: np.ndarray, depth: np.ndarray) -> Alignment:
         if settled := self._settled.get(claims):
             return settled
-        likely, others, unplaced = readings = _readings(claims)
-        if (others or unplaced) and (outline := depth_outline(depth)):
-            shown = _shown_by_scene(readings, claims, outline, ColorEdges(color))
+        readings = _readings(replace(claims, unaligned=True) if claims == self._belied else claims)
+        likely = readings.likely
+        is_unchecked = claims.stated == "auto" and likely is not None and claims.own is None
+        has_choice = readings.others or readings.unplaced
+        if (has_choice or is_unchecked) and (outline := depth_outline(depth)):
+            edges = ColorEdges(color)
+            shown = _shown_by_scene(readings, claims, outline, edges)
+            if is_unchecked and not shown and _shows_other_lens(claims, outline, edges):
+                self._belied, likely = claims, None
             self._tries += 1
             if chosen := shown or (likely if self._tries >= MAX_TRIES else None):
                 if len(self._settled) >= MAX_REMEMBERED:
@@ -190,6 +200,19 @@ def _shown_by_scene(
         if (fit := edges.fit(moved(candidate))) > CLEARLY * best_fit:
             best, best_fit = candidate, fit
     return best if best and best_fit > GOOD_FIT and edges.is_in_place(moved(best)) else None
+
+
+def _shows_other_lens(claims: Claims, outline: Outline, edges: ColorEdges) -> bool:
+    """Whether depth misses the colour image's edges, but meets them when zoomed and shifted."""
+    if edges.fit(outline) > NO_FIT:
+        return False
+    parallax = np.outer(claims.color.fx / claims.color_size[0] / outline.depths, (1, 0))
+    return any(
+        edges.fit(outline._replace(places=(outline.places - 0.5) * zoom + 0.5 + x * parallax))
+        > OTHER_LENS_FIT
+        for zoom in ZOOMS
+        for x in BASELINES[::2]
+    )
 
 
 def _points(outline: Outline, claims: Claims, camera: Camera) -> np.ndarray:

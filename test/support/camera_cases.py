@@ -200,6 +200,12 @@ CASES = {
         Film(**ASIDE, depth_info=IR_INFO), {"depth_offset": (0.05, 0, 0)}
     ),
     "unaligned depth, no info": Case(Film(**ASIDE, static=(IR_LINK,)), {}, "depth_alignment"),
+    "unaligned depth, no info, one frame": Case(
+        Film(frames=2, **ASIDE | {"depth_frame": "optical"}), {}, "depth_alignment"
+    ),
+    "unaligned depth, stated": Case(
+        Film(**ASIDE, depth_info=IR_INFO), {"depth_alignment": "unaligned"}
+    ),
     "aligned depth in another frame": Case(Film(depth_frame="ir")),
     "aligned depth, the sensor's info": Case(Film(depth_info=IR_INFO, static=(IR_LINK,))),
     "aligned depth, the sensor's lens": Case(Film(depth_info=info(NARROW))),
