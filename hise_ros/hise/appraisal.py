@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from hise_ros.hise import features
+from hise_ros.hise.consensus import consensus
 from hise_ros.hise.pool import Pool
 from hise_ros.hise.scene import Scene
-from hise_ros.hise.votes import consensus
 from hise_ros.vision.boxes import paired_ious
 from hise_ros.vision.dendrogram import merged_boxes, merged_sums
 from hise_ros.vision.graph import LENGTH, STRENGTH, outlines, plane_sums

@@ -25,8 +25,10 @@ def soft_suppress(
     order = _by_size_and_place(sides)
     padding = np.full(-len(order) % BLOCK, order[-1])
     order = np.concatenate([order, padding])
+    blocks = sides[:, order].reshape(4, -1, BLOCK)
     picked, picked_merits = _soft_suppress(
-        np.ascontiguousarray(sides[:, order].reshape(4, -1, BLOCK).swapaxes(0, 1)),
+        np.ascontiguousarray(blocks.swapaxes(0, 1)),
+        np.vstack([blocks[:2].min(axis=2), blocks[2:].max(axis=2)]),
         merits[order].astype(np.float32).reshape(-1, BLOCK),
         owners[order].astype(np.int32).reshape(-1, BLOCK),
         min(limit, len(boxes)),
@@ -45,19 +47,24 @@ def _by_size_and_place(sides: np.ndarray) -> np.ndarray:
 
 @kernel
 def _soft_suppress(
-    sides: np.ndarray, merits: np.ndarray, owners: np.ndarray, limit: int, onset: float
+    sides: np.ndarray,
+    bounds: np.ndarray,
+    merits: np.ndarray,
+    owners: np.ndarray,
+    limit: int,
+    onset: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     picked, picked_merits = np.empty(limit, np.int64), np.empty(limit, np.float32)
     slope, current = np.float32(1 / (1 - onset)), merits.copy()
     bits = current.view(np.int32)
-    bounds, leaders = np.empty((4, len(sides)), np.float32), np.empty(len(sides), np.int64)
+    leaders = np.empty(len(sides), np.int64)
     for block in range(len(sides)):
-        for side in range(4):
-            bounds[side, block] = sides[block, side].min() if side < 2 else sides[block, side].max()
         leaders[block] = _leader(bits, block)
 
     for rank in range(limit):
-        leader = leaders.max()
+        leader = -1
+        for block in range(len(sides)):  # An array's own max() is slow to compile.
+            leader = max(leader, leaders[block])
         if leader < 0:
             return picked[:rank], picked_merits[:rank]
         picked[rank] = leader % (1 << INDEX_BITS)

@@ -14,7 +14,7 @@ class Training(Group):
     title = "training"
     seed: int = setting(0, "The random seed", (0, 2**31 - 1))
     steps: int = setting(
-        0, "Network steps of 8 views; 0 takes 500, or 13000 from scratch", (0, 10**7)
+        0, "Network steps of 8 views; 0 takes 500, or 25000 from scratch", (0, 10**7)
     )
     context_steps: int = setting(
         0, "The same for the accurate preset's network; 0 takes a third of steps", (0, 10**7)
@@ -23,7 +23,7 @@ class Training(Group):
         (), "How often each source is drawn; without them, small sources get more than their part"
     )
     ranking_shares: tuple[float, ...] = setting(
-        (), "The same for the trees, rankers and scores; without them, as shares"
+        (), "The same for all that comes after the networks; without them, as shares"
     )
     views: int = setting(1200, "Views that each preset's ranker learns from", (2, 10**5))
 

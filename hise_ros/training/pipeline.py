@@ -27,13 +27,11 @@ from hise_ros.training.upright import fit_upright
 from hise_ros.training.views import Views
 from hise_ros.vision.detector import Networks, network_inputs
 from hise_ros.vision.grid import Grid, make_grid
-from hise_ros.vision.turning import thumbnail
 
 SCRATCH_STEPS, FINE_TUNING_STEPS = 25_000, 500
 # Views that the codebooks and the ranges of the 8-bit network are fitted on.
 SAMPLE_VIEWS, SAMPLE_PIXELS = 40, 512 * 384
-# The upright network has this many views and steps for each of a ranker's views.
-UPRIGHT_VIEWS, UPRIGHT_STEPS, UPRIGHT_PIXELS = 3, 2, 384 * 288
+UPRIGHT_PIXELS = 384 * 288
 
 
 def train(
@@ -49,7 +47,9 @@ def train(
     progress = progress.given(settings.seed, settings.shares, steps, earlier.network or None)
 
     def grids(count: int, pixels: int) -> Iterator[Grid]:
-        examples = views.draw(count, np.random.default_rng(settings.seed))
+        examples = views.with_shares(settings.ranking_shares).draw(
+            count, np.random.default_rng(settings.seed)
+        )
         return (make_grid(frame, pixels) for frame, _ in examples)
 
     def main_network() -> bytes:
@@ -58,9 +58,8 @@ def train(
         return network_to_onnx(network)
 
     def upright() -> bytes:
-        thumbnails = map(thumbnail, grids(UPRIGHT_VIEWS * settings.views, UPRIGHT_PIXELS))
         rng = np.random.default_rng(settings.seed)
-        return fit_upright(thumbnails, UPRIGHT_STEPS * settings.views, rng)
+        return fit_upright(grids(settings.views, UPRIGHT_PIXELS), settings.views, rng)
 
     def once(stage: str, make: Callable[[], bytes], *inputs: object) -> bytes:
         torch.manual_seed(settings.seed)
@@ -72,9 +71,9 @@ def train(
     )
     networks = Networks(
         halved(network),
-        once("8bit", lambda: quantised_network(network, examples)),
+        once("8bit", lambda: quantised_network(network, examples), settings.ranking_shares),
         # A user's frames may all be from a camera on its side, so they do not teach what is up.
-        earlier.upright or once("upright", upright, settings.views),
+        earlier.upright or once("upright", upright, settings.views, settings.ranking_shares),
     )
     model = Model(networks, fit_codebooks(sample, np.random.default_rng(settings.seed)), {})
 

@@ -81,16 +81,3 @@ def _iou_table(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def paired_ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The IoU of each box in `first` (N, 4) with the same row of `second`."""
     return np.array([iou(row_box(first, row), row_box(second, row)) for row in range(len(first))])
-
-
-@kernel
-def enclosing_boxes(boxes: np.ndarray, membership: np.ndarray) -> np.ndarray:
-    """For each row of bool (N, S) `membership`, the box around its members of float32 (S, 4)."""
-    enclosed = np.empty((len(membership), 4), np.float32)
-    for row in range(len(membership)):
-        box = np.float32(np.inf), np.float32(np.inf), ZERO, ZERO
-        for member in range(len(boxes)):
-            if membership[row, member]:
-                box = enclosing(box, row_box(boxes, member))
-        put_box(enclosed, row, box)
-    return enclosed

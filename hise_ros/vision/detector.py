@@ -13,12 +13,12 @@ from hise_ros.runtime.model_file import blaming_graphs, open_model_file
 from hise_ros.runtime.sessions import GraphError, Session, is_cpu, open_session
 from hise_ros.vision.cues import CUE_CHANNELS, Cues, fused, sigmoid
 from hise_ros.vision.grid import Grid, make_grid
-from hise_ros.vision.turning import Turn, thumbnail
+from hise_ros.vision.turning import Turn, thumbnails
 
 # The context encoder has one patch of this side for every 16 pixels that the network sees.
 PATCH, CONTEXT_STRIDE = 14, 16
 # Most cameras are upright, so a turn must be this much likelier, in log-odds.
-TURN_MARGIN = 1.5
+TURN_MARGIN = 1.3
 # The look with context, and the plain and mirrored ones without.
 TRUST = 3.0, 1.0, 1.0
 
@@ -27,7 +27,7 @@ class Networks(NamedTuple):
     """ONNX graphs. A model may lack all but the first.
 
     network: the cue network at full precision. network_8bit: the same, for the CPU.
-    upright: scores the four quarter turns of a thumbnail.
+    upright: scores thumbnails by how upright they look.
     context_encoder, context_network: a large encoder, and a cue network that also reads it.
     """
 
@@ -59,7 +59,7 @@ class CueDetector:
         graph = networks.network_8bit if is_cpu(device) else b""
         self._network = session(graph or networks.network, "color", "geometry")
         self._upright = (
-            checked(open_session(networks.upright, 1), ["thumbnail"]) if networks.upright else None
+            checked(open_session(networks.upright, 1), ["thumbnails"]) if networks.upright else None
         )
         self._context_pixels = context_pixels
         if context_pixels:
@@ -80,12 +80,12 @@ class CueDetector:
         return fused(looks, TRUST)
 
     def _quarters_to_upright(self, grid: Grid) -> int:
-        if self._upright is None:
+        if self._upright is None or not grid.has_depth:
             return 0
-        [scores] = self._upright.run(None, {"thumbnail": thumbnail(grid)[None]})
-        if scores.shape != (1, 4):
+        [scores] = self._upright.run(None, {"thumbnails": thumbnails(grid)})
+        if scores.shape != (4,):
             raise GraphError("the model's upright graph does not score four turns")
-        return int((scores[0] + (TURN_MARGIN, 0, 0, 0)).argmax())
+        return int(np.add(scores, (TURN_MARGIN, 0, 0, 0)).argmax())
 
     def _look(self, network: Session, grid: Grid, turn: Turn) -> Cues:
         color, geometry = network_inputs(grid).values()

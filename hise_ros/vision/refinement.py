@@ -38,7 +38,9 @@ def smoothed(labels: np.ndarray, color: np.ndarray) -> np.ndarray:
         sources = np.clip(np.arange(length) + np.arange(-1, 2)[:, None], 0, length - 1)
         return Taps(sources, np.outer(SMOOTHING, np.ones(length)).astype(np.float32))
 
-    return _vote(labels, color, color, *around(labels.shape[0]), *around(labels.shape[1]))[0]
+    return _vote(
+        labels, labels.max() + 1, color, color, *around(labels.shape[0]), *around(labels.shape[1])
+    )[0]
 
 
 def enlarged(labels: np.ndarray, guide: Guide | None, size: tuple[int, int]) -> np.ndarray:
@@ -54,7 +56,7 @@ def enlarged(labels: np.ndarray, guide: Guide | None, size: tuple[int, int]) -> 
 
     fine = guide.fine if guide.fine.shape[1::-1] == size else resize_color(guide.fine, *size)
     rows, columns = between(labels.shape[0], size[1]), between(labels.shape[1], size[0])
-    voted, present = _vote(labels, guide.coarse, fine, *rows, *columns)
+    voted, present = _vote(labels, labels.max() + 1, guide.coarse, fine, *rows, *columns)
     while (lost := ~present.take(labels)).any():
         restored = resize_nearest(lost.view(np.uint8), *size).view(bool)
         voted[restored] = resize_nearest(labels, *size)[restored]
@@ -65,6 +67,7 @@ def enlarged(labels: np.ndarray, guide: Guide | None, size: tuple[int, int]) -> 
 @kernel
 def _vote(
     labels: np.ndarray,
+    count: int,
     coarse: np.ndarray,
     fine: np.ndarray,
     rows: np.ndarray,
@@ -77,7 +80,7 @@ def _vote(
     Whole rows are laid out side by side first, so that every loop along a row vectorises.
     """
     height, width, taps = fine.shape[0], fine.shape[1], len(rows)
-    voted, present = np.empty((height, width), np.int32), np.zeros(labels.max() + 1, np.bool_)
+    voted, present = np.empty((height, width), np.int32), np.zeros(count, np.bool_)
     # A grid row stays in slot `row % taps` for as long as it votes.
     voters, held = np.empty((taps * taps, LABEL + 1, width), np.float32), np.full(taps, -1)
     own, says = np.empty((LABEL, width), np.float32), np.empty((taps * taps, width), np.float32)

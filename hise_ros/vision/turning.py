@@ -9,9 +9,9 @@ import numpy as np
 
 from hise_ros.vision.cues import EXTENT, Cues
 from hise_ros.vision.frame import resize_nearest
-from hise_ros.vision.grid import Grid
+from hise_ros.vision.grid import LOG_DEPTH, MEASURED, NORMALS, Grid
 
-THUMBNAIL_SIDE = 32
+THUMBNAIL_SIDE = 24
 
 
 class Turn(NamedTuple):
@@ -50,12 +50,16 @@ class Turn(NamedTuple):
         return Cues(np.rot90(edges, -self.quarters).copy(), maps)
 
 
-def thumbnail(grid: Grid) -> np.ndarray:
-    """What the vertical is judged from: geometry and colour, float32 (11, 32, 32).
+def thumbnails(grid: Grid) -> np.ndarray:
+    """Normals, depth and holes after each quarter turn, float32 (4, 5, 24, 24).
 
-    It is square, since a camera on its side still sends a wide image.
+    They are square, since a camera on its side still sends a wide image.
     """
-    side = THUMBNAIL_SIDE
-    color = cv2.resize(cv2.pyrDown(cv2.pyrDown(grid.color)), (side, side)).transpose(2, 0, 1)
-    geometry = [resize_nearest(plane, side, side) for plane in grid.geometry_input]
-    return np.vstack([geometry, color * np.float32(1 / 64) - 2])
+    side, planes = THUMBNAIL_SIDE, grid.geometry_input
+    small = np.stack(
+        [
+            resize_nearest(each, side, side)
+            for each in (*planes[NORMALS], planes[LOG_DEPTH], planes[MEASURED])
+        ]
+    )
+    return np.stack([Turn(quarters).geometry(small) for quarters in range(4)])

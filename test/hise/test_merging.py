@@ -8,6 +8,7 @@ from skimage.measure import label
 from hise_ros.hise import features
 from hise_ros.hise.appraisal import FEATURE_COUNT, appraise
 from hise_ros.hise.bridges import with_bridges
+from hise_ros.hise.consensus import AGREEMENT, consensus
 from hise_ros.hise.histograms import HISTOGRAMS, bin_maps
 from hise_ros.hise.model import Model
 from hise_ros.hise.pool import PATH_SHARE, gather
@@ -15,7 +16,6 @@ from hise_ros.hise.recipe import Recipe
 from hise_ros.hise.scene import analyse
 from hise_ros.hise.texture import nearest_words
 from hise_ros.hise.tree import Merges, MergeTree, merge_greedily
-from hise_ros.hise.votes import AGREEMENT, consensus
 from hise_ros.runtime.stopwatch import Stopwatch
 from hise_ros.runtime.workers import start_workers
 from hise_ros.vision import cues

@@ -60,7 +60,7 @@ def test_a_damaged_file(kind, damage, tmp_path):
         ("network", np.zeros(9, np.uint8), "damaged"),
         ("network", PARTS["fast.ranker"], "should take color, geometry"),
         ("default.ranker", PARTS["network"], "should take features, anchors"),
-        ("upright", PARTS["network"], "should take thumbnail"),
+        ("upright", PARTS["network"], "should take thumbnails"),
         ("recipes", "[" * 100_000, "damaged"),
         ("recipes", "{}", "no preset 'default'"),
     ],

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.measure import label
 
-from hise_ros.vision.boxes import enclosing_boxes, iou_table
+from hise_ros.vision.boxes import iou_table
 from hise_ros.vision.dendrogram import memberships, merged_boxes, merged_sums
 from hise_ros.vision.graph import adjacency, outlines, region_boxes, region_sums
 from hise_ros.vision.superpixels import watershed_superpixels
@@ -64,7 +64,8 @@ def test_a_dendrogram_adds_up():
     assert members[4:].tolist() == [[1, 0, 1, 0], [0, 1, 0, 1], [1, 1, 1, 1]]
     assert (merged_sums(boxes, children) == members @ boxes).all()
     assert merged_boxes(boxes, children)[4:].tolist() == [[0, 0, 1, 3], [1, 0, 5, 5], [0, 0, 5, 5]]
-    assert (enclosing_boxes(boxes, members) == merged_boxes(boxes, children)).all()
+    enclosing = [[*boxes[row, :2].min(axis=0), *boxes[row, 2:].max(axis=0)] for row in members]
+    assert (enclosing == merged_boxes(boxes, children)).all()
 
 
 def test_iou_is_exact_on_pixel_edges():

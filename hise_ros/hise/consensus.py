@@ -6,7 +6,7 @@ import numpy as np
 
 from hise_ros.runtime.compiled import kernel
 from hise_ros.vision.boxes import ONE, ZERO, area, column_box, iou, put_box, row_box
-from hise_ros.vision.votes import Votes, superpixel_votes  # noqa: F401
+from hise_ros.vision.votes import Votes
 
 # A vote supports a box in proportion to how far their IoU is above this.
 AGREEMENT = np.float32(0.4)
