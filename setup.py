@@ -40,7 +40,7 @@ setup(
         "tqdm>=4.57",
     ],
     extras_require={
-        "train": ["torch>=2.4", "onnx", "huggingface_hub", "safetensors"],
+        "train": ["torch>=2.5,<2.15", "onnx", "huggingface_hub", "safetensors"],
         "test": ["pytest>=7,<9", "hypothesis", "networkx", "pycocotools", "psutil", "distributed"],
         "render": ["mujoco>=3.3.3", "trimesh>=4.6"],
         "exr": ["OpenEXR>=1.3"],
