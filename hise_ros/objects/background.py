@@ -71,6 +71,8 @@ class Background:
         self._on_bin = on_bin_walls(
             survey.planes, survey.levelling[:, 2], self._centres, on_plane, self._counts
         )
+        if proposals.evidence is not None:
+            self._on_bin &= self._kinds[:, Kind.THING] < SURE_THING
 
     def judge(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which masks are a bare piece of a surface, and which are a table or a bin."""
