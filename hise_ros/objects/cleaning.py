@@ -17,6 +17,8 @@ from hise_ros.runtime.compiled import inlined, kernel
 RIM, MIN_CORE = 2, 0.25
 # Neighbours are on one surface if their depths differ by less than this share, and the noise.
 JUMP = 0.012
+# A piece that is cut off from the rest, with less than this share of the largest, is a neighbour's.
+MIN_PIECE = 0.12
 UNREACHED = np.iinfo(np.uint16).max
 # Every object is sampled to this many points, so that all are fitted in one array.
 POINTS, MIN_POINTS = 384, 4
@@ -33,7 +35,9 @@ def own_pixels(depth: np.ndarray, labels: np.ndarray, count: int, noise: float) 
     for _ in range(RIM):
         insets += inner
         inner = cv2.erode(inner, square)
-    return _spread_cores(depth, labels, insets, count, noise)
+    own = _spread_cores(depth, labels, insets, count, noise)
+    _drop_specks(own, depth, count, noise)
+    return own
 
 
 @inlined
@@ -83,6 +87,48 @@ def _spread_cores(
         for u in range(width):
             reached[v, u] = labels[v, u] if reached[v, u] == labels[v, u] else 0
     return reached
+
+
+@kernel
+def _drop_specks(own: np.ndarray, depth: np.ndarray, count: int, noise: float) -> None:
+    """Pieces are found as runs along each row, which join the runs above them."""
+    height, width = own.shape
+    runs, found = np.empty((height, width), np.int32), 0
+    parents, areas = np.empty(own.size, np.int32), np.empty(own.size, np.int32)
+    owners = np.empty(own.size, np.uint16)
+    for v in range(height):
+        joined_to = -1
+        for u in range(width):
+            label, z = own[v, u], depth[v, u]
+            if not label:
+                continue
+            if not (u and own[v, u - 1] == label and _joined(z, depth[v, u - 1], noise)):
+                parents[found], areas[found], owners[found], joined_to = found, 0, label, -1
+                found += 1
+            runs[v, u] = found - 1
+            areas[found - 1] += 1
+            below_own = v > 0 and own[v - 1, u] == label and runs[v - 1, u] != joined_to
+            if below_own and _joined(z, depth[v - 1, u], noise):
+                joined_to = runs[v - 1, u]
+                first, second = _root(parents, found - 1), _root(parents, joined_to)
+                parents[max(first, second)] = min(first, second)
+    largest = np.zeros(count + 1, np.int32)
+    for run in range(found):
+        root = parents[run] = _root(parents, run)
+        areas[root] += areas[run] * (root != run)
+        largest[owners[run]] = max(largest[owners[run]], areas[root])
+    for v in range(height):
+        for u in range(width):
+            if own[v, u] and areas[parents[runs[v, u]]] < MIN_PIECE * largest[own[v, u]]:
+                own[v, u] = 0
+
+
+@inlined
+def _root(parents: np.ndarray, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
 
 
 def sample_points(grid: DepthGrid, own: np.ndarray, count: int, noise: float) -> np.ndarray:
@@ -145,13 +191,14 @@ def own_cloud(
     grid_depth: np.ndarray,
     own: np.ndarray,
     own_labels: np.ndarray,
+    names: np.ndarray,
     into_boxes: np.ndarray,
     pose: np.ndarray,
     noise: float,
 ) -> np.ndarray:
     """The pixels of full-size masks that lie in their box, and beside an own pixel of the grid.
 
-    own_labels: (N,), what `own` calls each of the labels from 1.
+    own_labels: (N,), what `own` calls each of the labels from 1. names: what the cloud does.
     into_boxes: (N, 3, 4), from the camera to each box as a cube from -1 to 1.
     Returns float32 (n, COLUMNS), whose RGB and LABEL hold the bits of uint32.
     """
@@ -175,7 +222,7 @@ def own_cloud(
                 inside &= abs(_moved(into_boxes[label - 1, axis], x, y, z)) <= 1
                 cloud[count, axis] = _moved(pose[axis], x, y, z)
             bits[count, RGB] = color[v, u, 0] << 16 | color[v, u, 1] << 8 | color[v, u, 2]
-            bits[count, LABEL] = label
+            bits[count, LABEL] = names[label - 1]
             count += inside
     return cloud[:count]
 

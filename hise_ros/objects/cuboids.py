@@ -68,7 +68,7 @@ def fit_cuboids(points: np.ndarray, noise: np.ndarray) -> Cuboids:
     variances, principal = np.linalg.eigh(points.transpose(0, 2, 1) @ points)
     upright = np.broadcast_to(np.eye(3), (count, 3, 3))
     face_frames, face_shares = _largest_faces(points, noise)
-    frames = np.stack([upright, face_frames, principal], axis=1)
+    frames = np.ascontiguousarray(np.stack([upright, face_frames, principal], axis=1))
     slender = variances[:, 2] > SLENDER**2 * variances[:, 1]
     tried = np.column_stack([np.ones((count, 2), bool), slender])
     rotations, lows, highs, on_faces = _enclose(points, frames, tried, noise)

@@ -23,7 +23,7 @@ COLOR_SHIFTS = np.array([16, 8, 0], np.uint32)
 
 
 class Cloud(NamedTuple):
-    """records: float32 (n, 5), laid out as PCL's x, y, z, rgb and label, which is the row + 1."""
+    """records: float32 (n, 5), laid out as PCL's x, y, z, rgb and label, as a rule the row + 1."""
 
     records: np.ndarray
 
@@ -78,9 +78,12 @@ class Origin:
 
     @cached_property
     def cloud(self) -> Cloud:
+        return self.cloud_labelled(np.arange(1, len(self.rows) + 1))
+
+    def cloud_labelled(self, names: np.ndarray) -> Cloud:
         if self.solids is None:
             return Cloud.empty()
-        return Cloud(self.solids.cloud(self.color, self.labels, self.rows))
+        return Cloud(self.solids.cloud(self.color, self.labels, self.rows, names))
 
     @cached_property
     def rests_on(self) -> np.ndarray:
@@ -207,6 +210,10 @@ class Objects:
     def cloud(self) -> Cloud:
         """Every object's cleaned points, with their colours."""
         return self._origin.cloud
+
+    def cloud_with_ids(self) -> Cloud:
+        """The same, but each point's label is its object's id."""
+        return self._origin.cloud_labelled(self.ids)
 
     def crop(self, index: int, masked: bool = False) -> np.ndarray:
         """The colour image within one object's box. `masked` blacks out what is not the object."""

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from hise_ros.errors import InputError
 from hise_ros.objects.background import SURE_THING
 from hise_ros.objects.checks import Placement, check_pair
-from hise_ros.objects.cleaning import LABEL
 from hise_ros.objects.cuboids import Cuboids
 from hise_ros.objects.labels import at_the_edge, crop
 from hise_ros.objects.objects import Cloud, quaternions_of
@@ -28,6 +27,8 @@ from hise_ros.vision.proposals import Proposals
 from hise_ros.vision.truth import Kind
 
 MAX_PROMPTS = 1000
+# An answer's geometry takes 0.4 MB, so past this many it is worked out again when needed.
+MAX_REMEMBERED = 50
 OUTSIDE, EMPTY, NOT_FINITE = "outside the image", "empty", "not finite"
 NO_DEPTH = "no depth"
 
@@ -157,6 +158,7 @@ class Answers:
 
     def __init__(self, prompter: Prompter, regions: list[Region]) -> None:
         self._prompter, self._regions, self.size = prompter, regions, prompter.proposals.size
+        self._measured: dict[int, Solids | None] = {}
 
     def __len__(self) -> int:
         return len(self._regions)
@@ -228,22 +230,25 @@ class Answers:
         turns[located] = quaternions_of(self.rotations[located])
         return turns
 
-    @cached_property
-    def _solids(self) -> list[Solids | None]:
-        return [self._prompter.measure(region) for region in self._regions]
+    def _measure(self, row: int) -> Solids | None:
+        if row in self._measured:
+            return self._measured[row]
+        solids = self._prompter.measure(self._regions[row])
+        if len(self._measured) < MAX_REMEMBERED:
+            self._measured[row] = solids
+        return solids
 
     @cached_property
     def _cuboids(self) -> Cuboids:
         boxes = Cuboids.unknown(len(self))
-        for row, solids in enumerate(self._solids):
-            if solids:
+        for row in range(len(self)):
+            if solids := self._measure(row):
                 boxes.put(row, solids.boxes.moved(solids.survey.to_results).take(0))
         return boxes
 
     def _cloud_of(self, row: int) -> Cloud:
-        if not (solids := self._solids[row]):
+        if not (solids := self._measure(row)):
             return Cloud.empty()
         labels = self.mask(row).astype(np.uint16)
-        records = solids.cloud(self._prompter.frame.color, labels, np.zeros(1, int))
-        records.view(np.uint32)[:, LABEL] = row + 1
-        return Cloud(records)
+        color = self._prompter.frame.color
+        return Cloud(solids.cloud(color, labels, np.zeros(1, int), np.array([row + 1])))

@@ -162,7 +162,9 @@ class Solids:
         inside = np.bincount(self.labels[::2, ::2][mask[::2, ::2]], minlength=count)
         return 2 * inside[1:] < self._areas.sum(axis=1)
 
-    def cloud(self, color: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def cloud(
+        self, color: np.ndarray, labels: np.ndarray, rows: np.ndarray, names: np.ndarray
+    ) -> np.ndarray:
         """`own_cloud` for full-size `labels` that count these rows, in the frame of the results."""
         survey, (height, width) = self.survey, self.survey.depth.shape
         centres, sizes, rotations = self.boxes
@@ -180,8 +182,9 @@ class Solids:
             survey.grid.depth,
             self.own,
             rows + 1,
-            into_boxes[rows].astype(np.float32),
-            np.array(np.eye(4) if survey.pose is None else survey.pose, np.float32),
+            names.astype(np.uint32),
+            np.ascontiguousarray(into_boxes[rows], np.float32),
+            np.ascontiguousarray(np.eye(4) if survey.pose is None else survey.pose, np.float32),
             survey.planes.noise,
         )
 

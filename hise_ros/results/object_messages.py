@@ -70,14 +70,16 @@ def detections_2d(
     return serialise(DETECTIONS, own, found)
 
 
-def labelled_cloud(header: Header, cloud: Cloud, ids: np.ndarray) -> bytes:
-    """PCL's PointXYZRGBL, where each point's label is the id of its row."""
+def labelled_cloud(header: Header, cloud: Cloud, ids: np.ndarray | None = None) -> bytes:
+    """PCL's PointXYZRGBL, with each point's own label, or else the id of its row."""
     fields = [
         make("sensor_msgs/PointField", name, 4 * column, kind, 1)
         for column, (name, kind) in enumerate(CLOUD_FIELDS.items())
     ]
-    records, step = cloud.records.view(np.uint32).copy(), 4 * len(fields)
-    records[:, LABEL] = np.append(0, ids).astype(np.uint32)[records[:, LABEL]]
+    records, step = cloud.records.view(np.uint32), 4 * len(fields)
+    if ids is not None:
+        records = records.copy()
+        records[:, LABEL] = ids[cloud.rows]
     layout = 1, len(records), fields, False, step, records.nbytes
     empty = serialise(POINT_CLOUD, header_of(header), *layout, NO_BYTES, True)
     return with_array(empty, records, trailing=1)
@@ -88,23 +90,23 @@ def box_markers(header: Header, boxes: Iterable[tuple[Box, float]]) -> bytes:
     own, cubes = header_of(header), []
     for box, opacity in boxes:
         pose = pose_of(box.centre, box.turn)
-        cubes.append(_marker(own, box.classes[0][0], int(box.name), CUBE, pose, box.size, opacity))
-    return _marker_array(own, cubes)
+        cubes.append(marker(own, box.classes[0][0], int(box.name), CUBE, pose, box.size, opacity))
+    return marker_array(own, cubes)
 
 
 def outline_markers(header: Header, supports: Sequence[Support]) -> bytes:
     own, lines = header_of(header), []
     for number, support in enumerate(supports, start=1):
-        line = _marker(own, support.class_id, number, LINE_STRIP, pose_of(), (LINE_WIDTH, 0, 0), 1)
+        line = marker(own, support.class_id, number, LINE_STRIP, pose_of(), (LINE_WIDTH, 0, 0), 1)
         corners = support.outline.tolist()
         line.points = [make("geometry_msgs/Point", *each) for each in (*corners, corners[0])]
         lines.append(line)
-    return _marker_array(own, lines)
+    return marker_array(own, lines)
 
 
-def _marker_array(header: Any, markers: list[Any]) -> bytes:
+def marker_array(header: Any, markers: list[Any]) -> bytes:
     """Markers never expire, so that the last result stays in view. The next array clears them."""
-    clear = _marker(header, "", 0, CUBE, pose_of(), (0, 0, 0), 0)
+    clear = marker(header, "", 0, CUBE, pose_of(), (0, 0, 0), 0)
     clear.action = DELETE_ALL
     return serialise(MARKERS, [clear, *markers])
 
@@ -114,7 +116,7 @@ _NO_TEXTURE = make("sensor_msgs/CompressedImage", header_of(Header(0, "")), "", 
 _NO_MESH = make("visualization_msgs/MeshFile", "", NO_BYTES)
 
 
-def _marker(
+def marker(
     header: Any, group: str, number: int, kind: int, pose: Any, size: Sequence[float], alpha: float
 ) -> Any:
     color = make("std_msgs/ColorRGBA", *(part / 255 for part in steady_color(number)), alpha)

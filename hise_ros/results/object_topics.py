@@ -114,9 +114,7 @@ OBJECT_TOPICS = [
     _in_3d(
         "objects/points",
         message_types.POINT_CLOUD,
-        lambda found, space: object_messages.labelled_cloud(
-            space, found.objects.cloud(), found.objects.ids
-        ),
+        lambda found, space: object_messages.labelled_cloud(space, found.objects.cloud_with_ids()),
     ),
     _in_3d(
         "objects",

@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
+from skimage import measure
 from support.scenes import THREE_BOXES, camera_pose, placed, proposals_of, render
 
 from hise_ros import Frame, open_source, select_objects
+from hise_ros.objects.cleaning import MIN_PIECE, _drop_specks
 from hise_ros.objects.cuboids import fit_cuboids
 from hise_ros.objects.depth_grid import depth_grid
 from hise_ros.objects.planes import find_planes
@@ -126,6 +128,18 @@ def test_points_are_clean_with_depth_off_colour():
         assert len(outside) > 0.85 * (truth.instances == row + 1).sum()
     cloud = objects.cloud()
     assert np.allclose(np.median(cloud.colors[cloud.rows == 0], axis=0), (35, 200, 62), atol=25)
+
+
+def test_specks_are_the_small_connected_components():
+    rng = np.random.default_rng(0)
+    own = (rng.random((40, 50)) < 0.6) * np.where(np.arange(50) < 30, 1, 2).astype(np.uint16)
+    depth = np.where(np.arange(40)[:, None] < 25, 1, 2) * np.ones(50, np.float32)
+    pieces = measure.label(own * 10 * depth.astype(int) + own, connectivity=1)
+    areas = np.bincount(pieces.ravel())[pieces]
+    largest = np.array([0, *(areas[own == label].max() for label in (1, 2))])
+    expected = own * (areas >= MIN_PIECE * largest[own])
+    _drop_specks(own, depth.astype(np.float32), 2, 0.003)
+    assert np.array_equal(own, expected) and 0 < np.count_nonzero(own) < 0.55 * own.size
 
 
 def test_what_runs_out_of_the_image_is_cut_off():
