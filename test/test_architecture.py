@@ -37,7 +37,7 @@ LIBRARIES = {
 }
 TRAINING = {"torch", "onnx", "huggingface_hub", "safetensors", "mujoco", "trimesh"}
 # Extras, and the two names of zstd, which comes with rosbags and has no rosdep key.
-OPTIONAL = {"pycocotools", "distributed", "dask", "backports", "compression"}
+OPTIONAL = {"pycocotools", "distributed", "dask", "backports", "compression", "OpenEXR", "Imath"}
 
 
 def is_module(package, name):
