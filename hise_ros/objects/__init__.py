@@ -1,1 +1,1 @@
-"""From proposals to a short list: disjoint objects, their 3D boxes and their identities."""
+"""From proposals to a short list: disjoint objects in 3D, their supports and identities."""

@@ -36,7 +36,7 @@ MIN_BODY = 0.25
 EVERY_OTHER = np.s_[::2, ::2]
 
 
-def graph_of(proposals: Proposals) -> Graph:
+def _graph_of(proposals: Proposals) -> Graph:
     """The superpixels' borders. Without the network's edges, every border is a strong one."""
     if proposals.evidence is not None:
         return proposals.evidence.superpixels.graph
@@ -45,13 +45,13 @@ def graph_of(proposals: Proposals) -> Graph:
 
 
 class Background:
-    """Masks are rows of a membership, bool (M, S).
+    """A mask is a row of a membership, bool (S,).
 
     ground: (S,), the label of the level plane that each superpixel lies on, or 0.
     """
 
     def __init__(self, survey: Survey, proposals: Proposals) -> None:
-        self._survey, self._graph = survey, graph_of(proposals)
+        self._survey, self._graph = survey, _graph_of(proposals)
         self._kinds, count = superpixel_kinds(proposals), proposals.membership.shape[1]
         if proposals.evidence is None:
             self.areas = np.bincount(proposals.grid_labels.ravel(), minlength=count)
@@ -67,28 +67,28 @@ class Background:
         shared[:, 0] = 0
         on_plane = shared.argmax(axis=1) * (shared.max(axis=1) > ON_PLANE * self._counts)
         self.ground = on_plane * is_ground[on_plane]
-        self._grounds, self._pixels = np.flatnonzero(is_ground), labels.size
+        self._pixels = labels.size
         self._on_bin = on_bin_walls(
             survey.planes, survey.levelling[:, 2], self._centres, on_plane, self._counts
         )
         if proposals.evidence is not None:
             self._on_bin &= self._kinds[:, Kind.THING] < SURE_THING
 
-    def judge(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which masks are a bare piece of a surface, and which are a table or a bin."""
-        weights = masks * self._counts
-        totals = np.maximum(weights.sum(axis=1), 1)
-        wall, ground = weights @ self._on_bin / totals, weights @ (self.ground > 0) / totals
-        is_support = (wall > MOSTLY_WALL) | (wall > MIN_WALL) & (wall + ground > MOSTLY_BIN)
-        bare = np.zeros(len(masks), bool)
-        on_grounds = weights @ (self.ground[:, None] == self._grounds)
-        for row, column in np.argwhere(on_grounds > FLAT * totals[:, None]):
-            label = self._grounds[column]
-            most_of_it = 2 * on_grounds[row, column] > self._counts @ (self.ground == label)
-            piece, table = self._judge_flat(masks[row], label)
-            is_support[row] |= table and most_of_it
-            bare[row] = (piece or table) and not is_support[row]
-        return bare, is_support
+    def judge(self, mask: np.ndarray) -> tuple[bool, bool]:
+        """Whether a mask is a bare piece of a surface, and whether it is a table or a bin."""
+        members = np.flatnonzero(mask)
+        counts = self._counts[members]
+        total = max(counts.sum(), 1)
+        on_grounds = np.bincount(self.ground[members], counts, 2)
+        wall, label = counts @ self._on_bin[members] / total, int(on_grounds[1:].argmax()) + 1
+        with_ground = wall + 1 - on_grounds[0] / total
+        if wall > MOSTLY_WALL or (wall > MIN_WALL and with_ground > MOSTLY_BIN):
+            return False, True
+        if on_grounds[label] <= FLAT * total:
+            return False, False
+        piece, table = self._judge_flat(mask, label)
+        whole_table = table and 2 * on_grounds[label] > self._counts @ (self.ground == label)
+        return (piece or table) and not whole_table, whole_table
 
     def _judge_flat(self, mask: np.ndarray, label: int) -> tuple[bool, bool]:
         """Whether it is part of a bare surface, and whether it is like a table."""
@@ -149,7 +149,7 @@ class Background:
 
     def _area(self, mask: np.ndarray, label: int) -> float:
         """In square metres, of the part of a mask that is on a plane."""
-        on_plane, survey = mask & (self.ground == label), self._survey
+        on_plane, survey = np.flatnonzero(mask & (self.ground == label)), self._survey
         pixel = survey.depth.size / self._pixels / (survey.camera.fx * survey.camera.fy)
         cubes = self._counts[on_plane] @ self._centres[on_plane, 2] ** 3
         return float(pixel * cubes / survey.planes.distances[label - 1])

@@ -46,9 +46,6 @@ class Chooser:
         masks, is_support = proposals.membership[rows], np.zeros(len(rows), bool)
         if kinds is not None:
             is_support = kinds[rows, Kind.SUPPORT] > MIN_SUPPORT
-        if background:
-            bare, is_table = background.judge(masks)
-            rows, masks, is_support = rows[~bare], masks[~bare], (is_support | is_table)[~bare]
         self._rows, self._masks, self._is_support = rows, masks, is_support
         self._background = background
 
@@ -84,7 +81,11 @@ class Chooser:
         owners, free, added = chosen.owners.copy(), free.astype(np.float32), list[int]()
         for index in range(len(self._rows)) if eligible is None else np.flatnonzero(eligible):
             mask = self._masks[index]
-            if free @ mask >= self._needed[index] > 0:
+            if not free @ mask >= self._needed[index] > 0:
+                continue
+            bare, is_support = self._background.judge(mask) if self._background else (False, False)
+            if not bare:
+                self._is_support[index] |= is_support
                 added.append(index)
                 owners[mask & (free > 0)] = len(chosen.rows) + len(added)
                 free[mask] = 0

@@ -23,6 +23,7 @@ from hise_ros.vision.graph import overlap_table
 
 # With this share of its measured pixels on a support, an object is flat, and they are its own.
 FLAT = 0.6
+# A support is the top of an object that holds this share of it.
 OWN_TOP = 0.5
 # Depth may have missed an object if less than this share of its mask is above the support. It
 # surely has with this share of holes, and with this share there is no box but from the outline.
@@ -49,9 +50,8 @@ class Solids:
     ) -> None:
         self.survey, self.labels, self.is_support = survey, labels, is_support
         count, grid, noise = len(is_support), survey.grid, survey.planes.noise
-        things = looked_up(
-            np.append(0, np.arange(1, count + 1) * ~is_support).astype(np.uint16), labels
-        )
+        numbers = np.arange(count + 1, dtype=np.uint16) * np.append(False, ~is_support)
+        things = looked_up(numbers, labels)
         self.supports = find_supports(survey, things, count) if supports is None else supports
         self._on_ground = self._ground_pixels(things)
         self._window = _around(labels > 0)
@@ -110,9 +110,6 @@ class Solids:
         areas, survey = self._areas.sum(axis=1), self.survey
         doubtful = (4 * areas > MIN_OUTLINED_PIXELS) & ~self.is_support & bool(self.supports)
         low = self._areas[:, 1] < MAX_RAISED * areas
-        for support in self.supports.values():
-            heights = self.boxes.centres[:, 2] - support.height_at(self.boxes.centres)
-            low |= (heights < 0) & (self._areas[:, 2] > MAX_RAISED * areas)
         for row in np.flatnonzero(doubtful & low):
             window = _around(self.labels == row + 1)
             mask, near = self.labels[window] == row + 1, np.ones((5, 5), np.uint8)
@@ -138,9 +135,9 @@ class Solids:
         boxes, noise = self.boxes.take(rows), self.noise[rows]
         drops = standing.drops_to_supports(boxes, self.supports.values(), noise)
         drops = drops.min(axis=1, initial=np.inf)
-        afloat = drops > standing.SNAP + noise
-        growth = np.where(afloat, 0, drops)
-        if (afloat := np.flatnonzero(afloat)).size:
+        afloat = np.flatnonzero(drops > standing.SNAP + noise)
+        growth = np.where(drops > standing.SNAP + noise, 0, drops)
+        if len(afloat):
             floating, noise, others = boxes.take(afloat), noise[afloat], self
             is_other = ~self.is_support & (rows[afloat, None] != np.arange(len(self.is_support)))
             if surroundings:

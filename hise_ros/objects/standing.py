@@ -50,10 +50,11 @@ def may_grow(boxes: Cuboids, drops: np.ndarray, survey: Survey, noise: np.ndarra
 
 def drops_to_points(boxes: Cuboids, points: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """For a box whose side was seen, how far it is down to (n, 3) points just under it, or inf."""
-    local = (points - boxes.centres[:, None]) @ boxes.rotations
+    local = points @ boxes.rotations - boxes.centres[:, None] @ boxes.rotations
     halves, noise = boxes.sizes[:, None] / 2, noise[:, None]
     under = -local[..., 2] - halves[..., 2]
-    within = (np.abs(local[..., :2]) < halves[..., :2] + 2 * noise[..., None]).all(axis=2)
+    within = np.abs(local[..., 0]) < halves[..., 0] + 2 * noise
+    within &= np.abs(local[..., 1]) < halves[..., 1] + 2 * noise
     within &= (under > 2 * noise) & (under < JUST_UNDER)
     touching = np.count_nonzero(within, axis=1)
     ends = (touching >= MIN_TOUCHING) & (boxes.sizes[:, 2] > FACE_ONLY + 2 * noise[:, 0])
