@@ -18,7 +18,7 @@ from hise_ros.cli.common import proposer_from, storage_of
 from hise_ros.cli.options import settings_from
 from hise_ros.data.sources.base import Sample
 from hise_ros.errors import InputError
-from hise_ros.objects.finder import ObjectFinder
+from hise_ros.objects.finder import ObjectFinder, sound_frame
 from hise_ros.objects.objects import Objects
 from hise_ros.objects.tracking import Tracker
 from hise_ros.regions.proposer import RegionProposer
@@ -27,7 +27,6 @@ from hise_ros.results.bag_writer import MCAP, write_bag
 from hise_ros.settings.method import Selection
 from hise_ros.settings.objects import ObjectChoice
 from hise_ros.vision.filtering import propose_selected
-from hise_ros.vision.frame import Frame
 
 FORMAT_OF_SUFFIX = {".json": "json", MCAP: "bag"}
 # Ids have to fit the 32-bit labels of a point cloud. Each source gets a round block of them.
@@ -56,6 +55,8 @@ def _format(options: Namespace) -> str:
     implied = FORMAT_OF_SUFFIX.get(options.out.suffix.lower())
     if implied and options.format not in (None, implied):
         raise InputError(f"--format {options.format} writes a folder, not {options.out}")
+    if implied and options.out.is_dir():
+        raise InputError(f"{options.out} is a folder: choose another path")
     chosen = implied or options.format or ("bag" if options.storage else "overlay")
     if options.storage and chosen != "bag":
         raise InputError(f"--storage is for bags, and {options.out} gets {chosen}")
@@ -105,8 +106,7 @@ class Finding(Job):
         )
 
     def work(self, sample: Sample) -> tuple[Sample, Objects]:
-        if sample.refusal:
-            sample = replace(sample, frame=Frame(sample.frame.color, None, sample.frame.camera))
+        sample = replace(sample, frame=sound_frame(sample))
         objects = self._finder.select(sample.frame, pose=sample.pose, world_pose=sample.world_pose)
         return sample, objects
 

@@ -11,15 +11,12 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from hise_ros.data.sources.base import Sample
 from hise_ros.objects.objects import Objects
 from hise_ros.results.bag_writer import FrameMessages, frame_messages
 from hise_ros.results.camera_topics import STATIC_TF, sample_header
 from hise_ros.results.coco import COMPACT, proposal_json
-from hise_ros.results.object_files import cloud_files, crop_files
+from hise_ros.results.object_files import cloud_files, crop_files, picture_file
 from hise_ros.results.object_pictures import draw_objects
 from hise_ros.results.object_records import object_records
 from hise_ros.results.object_topics import OBJECT_TOPICS, ObjectResult
@@ -42,7 +39,7 @@ def prepare_proposals(form: str, topic: str, sample: Sample, found: Proposals) -
         result = Result(sample_header(sample), sample.frame, found)
         return _messages(sample, result_topics(topic), result)
     draw = draw_regions if topic == "regions" else draw_proposals
-    return _picture(sample.name, draw(sample.frame.color, found))
+    return picture_file(file_stem(sample.name), draw(sample.frame.color, found))
 
 
 def prepare_objects(form: str, sample: Sample, found: Objects) -> object:
@@ -55,7 +52,7 @@ def prepare_objects(form: str, sample: Sample, found: Objects) -> object:
     if form == "bag":
         return _messages(sample, OBJECT_TOPICS, ObjectResult.of(sample, found))
     if form == "overlay":
-        return _picture(sample.name, draw_objects(sample.frame.color, found))
+        return picture_file(file_stem(sample.name), draw_objects(sample.frame.color, found))
     return {"clouds": cloud_files, "crops": crop_files}[form](file_stem(sample.name), found)
 
 
@@ -82,11 +79,6 @@ def file_stem(name: str) -> str:
         return stem
     mark = hashlib.blake2b(encoded, digest_size=8).hexdigest() + "-"
     return mark + encoded[len(mark) - LONGEST_STEM :].decode(errors="ignore")
-
-
-def _picture(name: str, picture: np.ndarray) -> Files:
-    encoded = cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1]
-    return {f"{file_stem(name)}.png": encoded.tobytes()}
 
 
 def _messages(sample: Sample, topics: list[Topic], result: object) -> FrameMessages:

@@ -103,7 +103,9 @@ def _holding(workspace: Path) -> Iterator[None]:
     """Keep other runs out, and leave only what is worth keeping."""
     workspace.parent.mkdir(parents=True, exist_ok=True)
     workspace.mkdir(0o700, exist_ok=True)
-    with (workspace / LOCK).open("w") as lock:
+    if workspace.is_symlink():
+        raise InputError(f"{workspace} is a link: remove it")
+    with (workspace / LOCK).open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
