@@ -8,7 +8,6 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 
 class Kind(IntEnum):
@@ -64,6 +63,8 @@ class Truth:
 
     @cached_property
     def _extents(self) -> np.ndarray:
+        from scipy import ndimage  # Nodes need only `Kind`, and this takes 6 MB.
+
         rows = [
             (instance, extent[1].start, extent[0].start, extent[1].stop, extent[0].stop)
             for instance, extent in enumerate(ndimage.find_objects(self.instances), start=1)
