@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NoReturn
 
@@ -22,6 +24,10 @@ from hise_ros.settings.camera import Placing, Reading
 LOG = logging.getLogger(__name__)
 # Seeking takes a run-up, so it beats reading on only for a frame that is further ahead than this.
 SEEK_GAP = 3 * NANOSECONDS
+# A pass over a bag leaves a few images in reference cycles. Python counts objects and not bytes, so
+# by itself it would let hundreds of bags' images pile up.
+OPENS_PER_COLLECTION = 16
+_OPENED = count(1)
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,8 @@ class Recording:
     usual_split: str = ""
 
     def open(self) -> Frames:
+        if next(_OPENED) % OPENS_PER_COLLECTION == 0:
+            gc.collect()
         return Frames(self._source(), self.prefix, self.window)
 
     def _source(self) -> Source:
