@@ -8,9 +8,9 @@
   <license>Apache-2.0</license>
 
   <exec_depend>ament_index_python</exec_depend>
-  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>diagnostic_updater</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
@@ -42,7 +42,6 @@
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>cv_bridge</test_depend>
-  <test_depend>geometry_msgs</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-networkx</test_depend>
   <test_depend>python3-psutil</test_depend>

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hise_ros.objects.selection import select_objects
     from hise_ros.objects.supports import Support
     from hise_ros.objects.tracking import Tracker
-    from hise_ros.regions.proposer import RegionProposer
+    from hise_ros.regions.proposer import RegionProposer, regions_from
     from hise_ros.settings.camera import Reading
     from hise_ros.settings.objects import ObjectChoice
     from hise_ros.vision.frame import Camera, Frame
@@ -39,6 +39,7 @@ __all__ = [
     "Tracker",
     "objects_at",
     "open_source",
+    "regions_from",
     "select_objects",
 ]
 
@@ -60,6 +61,7 @@ _MODULES = {
     "Tracker": "objects.tracking",
     "objects_at": "objects.prompts",
     "open_source": "data.sources.recognise",
+    "regions_from": "regions.proposer",
     "select_objects": "objects.selection",
 }
 

@@ -94,8 +94,11 @@ def test_declared_dependencies_are_exactly_those_imported():
 
     keys = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
     ros_keys = {name.replace("tf2_ros", "tf2_ros_py") for name in ros}
-    # ros2launch is the command that runs the launch files.
-    assert keys == {key for _, key in LIBRARIES.values()} | ros_keys | {"ros2launch"}
+    # ros2launch runs the launch files. Markers are published as bytes, under their type's name.
+    assert keys == {key for _, key in LIBRARIES.values()} | ros_keys | {
+        "ros2launch",
+        "visualization_msgs",
+    }
     required = (ROOT / "setup.py").read_text().split("install_requires")[1].split("]")[0]
     assert set(re.findall(r'"([\w-]+)>=', required)) == {name for name, _ in LIBRARIES.values()}
 
