@@ -55,7 +55,7 @@ def picture(known, frame, pose):
 
 
 def passed_ids(path, find):
-    """Crops of each two objects of unrelated frames that are given one id, side by side."""
+    """Crops of each two objects of unrelated frames that are given one id, one above the other."""
     crops = []
     for views in pairwise((frame, find.select(frame)) for frame in frames(path)):
         track = Tracker()
@@ -70,15 +70,16 @@ def passed_ids(path, find):
 
 
 def memory(views, minutes):
-    """Peak megabytes after each fifth of so many minutes of stamps, run as fast as they go."""
-    known, track, peaks = ObjectMap(), Tracker(), []
+    """Resident megabytes after each fifth of so many minutes of stamps, run as fast as they go."""
+    known, track, rows = ObjectMap(), Tracker(), []
     steps = enumerate(cycle(views + views[::-1]))
     for _ in range(5):
         for step, (frame, objects, pose) in islice(steps, round(minutes * 60 * CAMERA_RATE / 5)):
             stamp = step / CAMERA_RATE
             known.update(frame, track(frame, objects, stamp, world_pose=pose), pose, stamp)
-        peaks.append([stamp / 60, len(known), resource.getrusage(0).ru_maxrss / 1024])
-    return peaks
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        rows.append([stamp / 60, len(known), pages * resource.getpagesize() / 1e6])
+    return rows
 
 
 if __name__ == "__main__":
@@ -108,5 +109,7 @@ if __name__ == "__main__":
     crops = passed_ids(options.data / "unseen/thin_things", find)
     print(f"\nIds passed between unrelated frames: {len(crops)}\n")
     if crops:
-        cv2.imwrite(str(options.out / "passed_ids.png"), np.hstack(crops))
-    print(markdown(["Minutes", "Objects", "Peak memory (MB)"], memory(kinect, options.minutes)))
+        crops += [np.zeros_like(crops[0])] * (-len(crops) % 12)
+        lines = [np.hstack(crops[first : first + 12]) for first in range(0, len(crops), 12)]
+        cv2.imwrite(str(options.out / "passed_ids.png"), np.vstack(lines))
+    print(markdown(["Minutes", "Objects", "Memory (MB)"], memory(kinect, options.minutes)))

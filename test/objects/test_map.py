@@ -128,7 +128,7 @@ def test_a_removed_object_goes_even_if_it_is_flat(height, yaw):
     assert robot.ids_of(boxes[:3]) == ids[:3]
 
 
-@pytest.mark.parametrize("distance", [0.03, 0.06, 0.12, 0.3])
+@pytest.mark.parametrize("distance", [0.03, 0.06, 0.09, 0.12, 0.15, 0.3])
 def test_a_moved_object_leaves_no_ghost(robot, distance):
     x, y, yaw, sides = FOUR_BOXES[1]
     boxes = [FOUR_BOXES[0], (x + distance, y, yaw + 20, sides), *FOUR_BOXES[2:]]

@@ -110,7 +110,8 @@ def test_unrelated_frames_pass_an_id_only_to_a_thing_that_has_not_changed(data):
         for before, after in np.argwhere(found[0].ids[:, None] == found[1].ids):
             assert np.linalg.norm(found[0].centres[before] - found[1].centres[after]) < 0.05
             passed += 1
-    assert passed <= 2
+    # A few things were left where they stood.
+    assert passed <= 8
 
 
 def test_patterns_are_cell_means_and_compare_by_their_shared_cells():

@@ -17,20 +17,24 @@ from hise_ros.objects.mapping.store import Store
 from hise_ros.objects.mapping.survey import slack_at
 
 # An entry is confirmed by this much evidence; or by less, spread over this many seconds.
-SURE_EVIDENCE, ENOUGH_EVIDENCE, MIN_SPAN = 5.0, 3.0, 0.35
-MISS_COST = 0.5
+SURE_EVIDENCE, ENOUGH_EVIDENCE, MIN_SPAN = 4.0, 3.0, 0.35
+# A sighting is worth 1, or less if its mask is doubtful: these scores are worth these amounts.
+WORTH_BY_SCORE = (0.33, 0.55), (0.4, 1.0)
+MISS_COST = 0.75
 # Unconfirmed evidence lapses when it is both so many seconds and so many updates old.
 PATIENCE = 3.0, 20
 # An outline that keeps coming and going is remembered for longer, with its misses, so that one
 # lucky run does not confirm it.
-LONG_PATIENCE, MIN_EVIDENCE = (24.0, 160), -8.0
+LONG_PATIENCE, MIN_EVIDENCE = (24.0, 160), -12.0
 # An entry goes after as many views of its empty place as it had sightings, or after this many.
 MAX_EMPTY_VIEWS = 7
 # A piece gives way to the whole after half as many views as it had to itself, within these limits.
 OUTVOTING_VIEWS = 3, 60
-# A thing is passing when its detections have moved this many slacks, and this share of it has been
-# seen through. Earlier views fade by MOTION_MEMORY, and a confirmed object must show more.
-PASSING_SLACKS, PASSING_VACATED, MOTION_MEMORY, SETTLED_MARGIN = 2.0, 0.1, 0.8, 3
+# A thing is passing when its detections have moved so many slacks, and such a share of it has been
+# seen through: for an unconfirmed entry, and for a confirmed one. Earlier views fade, and one view
+# counts for little, since it may have had a bad pose.
+PASSING_SLACKS, PASSING_VACATED = np.array([1.5, 3.3]), np.array([0.08, 0.22])
+MOTION_MEMORY, MAX_VACATED = 0.8, 0.1
 # The colour around an entry must change no faster than its points' own, which it is set against.
 SURROUND_GAIN = 0.05
 # Each update refines this many entries at most, and those in view take turns.
@@ -75,7 +79,8 @@ class Ledger:
         store, owned = self._store, self._owners >= 0
         seen, detections = store.entries[self._owners[owned]], self._glance.detections[owned]
         seen["sightings"] += 1
-        seen["evidence"] = np.minimum(seen["evidence"] + 1, SURE_EVIDENCE)
+        worth = np.interp(detections["score"], *WORTH_BY_SCORE)
+        seen["evidence"] = np.minimum(seen["evidence"] + worth, SURE_EVIDENCE)
         seen["outvoted"], seen["empty_views"] = np.maximum(seen["outvoted"] - 1, 0), 0
         averaged = np.minimum(seen["sightings"], MAX_AVERAGED)
         seen["score"] += (detections["score"] - seen["score"]) / averaged
@@ -156,13 +161,12 @@ class Ledger:
         vacated[self._verdicts.detection[matched]] = self._verdicts.vacated[matched]
         centres = detections["centre"] @ self._pose[:3, :3].T + self._pose[:3, 3]
         steps = centres - remembered_landmarks(entries).centres
-        entries["travel"] = MOTION_MEMORY * entries["travel"] + steps
-        entries["vacated"] = MOTION_MEMORY * entries["vacated"] + vacated[seen]
-        travel = np.linalg.norm(entries["travel"], axis=1) / slack_at(detections["centre"][:, 2])
-        margin = np.where(entries["is_confirmed"], SETTLED_MARGIN, 1)
-        passing = (travel > PASSING_SLACKS * margin) & (
-            entries["vacated"] > PASSING_VACATED * margin
-        )
+        lengths = np.maximum(np.linalg.norm(steps, axis=1), slack_at(detections["centre"][:, 2]))
+        entries["travel"] = MOTION_MEMORY * entries["travel"] + steps / lengths[:, None]
+        entries["vacated"] = MOTION_MEMORY * entries["vacated"] + vacated[seen].clip(0, MAX_VACATED)
+        standing = entries["is_confirmed"].astype(int)
+        passing = np.linalg.norm(entries["travel"], axis=1) > PASSING_SLACKS[standing]
+        passing &= entries["vacated"] > PASSING_VACATED[standing]
         entries["is_confirmed"][passing], entries["evidence"][passing] = False, 0
         entries["resting_since"][passing] = self._store.time
         entries["travel"][passing] = entries["vacated"][passing] = 0

@@ -28,6 +28,8 @@ MAX_AVERAGED = 30
 SIGHTINGS_PER_PROOF = 4
 # In slacks: the noise in a face of a detection, and the most that one face alone may slide it.
 FACE_NOISE, MAX_SLIDE = 0.4, 1.5
+# A detection whose foot is this many times that noise above its entry's is only an upper part.
+FOOT_REACH = 8
 # Nearer than this many metres, depth gets no better.
 MIN_NOISE_RANGE = 0.7
 DRIFT_GAIN = 0.3
@@ -233,8 +235,15 @@ def _fit_faces(
         entries["face_weights"], np.where(seen > reach + noise, 2, MAX_AVERAGED) * weight
     )
     counts = seen > np.minimum(reach, held + noise) - noise
+    # But a detection's box reaches to the ground, where stray points are never seen to be wrong.
+    shortfall = reach[:, 0, 2] - seen[:, 0, 2]
+    is_grounded = (shortfall < FOOT_REACH * noise[:, 0, 0]) & ~detections["is_cut_off"]
+    counts[:, 0, 2] |= is_grounded
     entries["face_weights"] = np.where(counts, earlier + weight, entries["face_weights"])
     reach = reach + counts * weight / (earlier + weight) * (seen - reach)
+    ground = np.where(is_grounded, reach[:, 0, 2] + noise[:, 0, 0], np.inf)
+    clouds.weights[rows] *= -clouds.positions[rows, :, 2] < ground[:, None]
+    held[:, 0, 2] = np.minimum(held[:, 0, 2], ground)
     return np.clip(reach, held - noise, most) * outward
 
 

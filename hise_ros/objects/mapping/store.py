@@ -33,7 +33,7 @@ ENTRY = np.dtype(
         ("averaged", "i4"),  # how many sightings its place is the mean of
         ("face_weights", "f4", (2, 3)),  # how well each low and high face has been measured
         ("drift", "f4", 3),  # how far the latest sightings lie from that place
-        ("travel", "f4", 3),  # how far its detections have lately moved
+        ("travel", "f4", 3),  # how far its detections have lately moved, in slacks
         ("vacated", "f4"),  # and the share of it that has lately been seen through
         ("evidence", "f4"),  # sightings less misses, until it is confirmed
         ("empty_views", "f4"),

@@ -23,10 +23,17 @@ MIN_COVERED, MIN_INSIDE, MIN_INSIDE_CUT_OFF = 0.35, 0.5, 0.15
 PIECE = 0.65
 # A detection in an entry's box that covers less of it, such as a cup in a bin, is a thing apart.
 MIN_PART = 0.1
+# A confirmed entry keeps its detection against a newcomer that fits this much better.
+SENIORITY = 0.5
+# A few points that peep out say little of an entry: at least this share must show.
+MIN_SHOWN = 0.25
 # An entry's place is in plain view if this share of its points is.
 PLAIN_VIEW = 0.4
-# Some of a thin thing's points lie as good as on what it stood on.
-MIN_SEEN_THROUGH, MIN_SEEN_THROUGH_THIN = 0.6, 0.4
+# The share of an entry that must be seen through, by its thinnest side in slacks: some of a thin
+# thing's points lie as good as on what it stood on.
+SEEN_THROUGH_BY_THICKNESS = (3, 10), (0.3, 0.6)
+# Thinner than this many slacks, a thing is too flat for depth alone.
+FLAT = 4
 # Depth misses what is narrower than this many pixels.
 MIN_PIXELS = 2.5
 # In colour levels: another thing, and a thing that stands out from what is around it.
@@ -62,11 +69,8 @@ def reach_verdicts(
     """usable: bool (D,), the detections with enough points."""
     measured = survey.verdicts[:, SURFACE] + survey.verdicts[:, SEEN_THROUGH]
     surveyed = np.maximum(survey.verdicts.sum(axis=1), 1)
-    covered = (
-        survey.on
-        / np.maximum(measured, 0.25 * (surveyed - survey.verdicts[:, OUT_OF_VIEW]) + 1e-6)[:, None]
-        * usable
-    )
+    in_image = np.maximum(surveyed - survey.verdicts[:, OUT_OF_VIEW], 1)
+    covered = survey.on * usable / np.maximum(measured, MIN_SHOWN * in_image)[:, None]
     gain = _brightness(survey.surround) / _brightness(entries["surround"])
     other_color = _color_distance(survey.remembered, survey.shown, gain) > OTHER_COLOR
     other_color &= survey.on_surface.sum(axis=1) > PLAIN_VIEW * surveyed
@@ -74,8 +78,7 @@ def reach_verdicts(
     min_inside = np.where(entries["was_whole"], MIN_INSIDE, MIN_INSIDE_CUT_OFF)[:, None]
     possible = (covered >= MIN_COVERED) & (survey.inside >= min_inside) & ~other_color[:, None]
     quality = covered * survey.inside * possible
-    # A confirmed entry keeps its detection against a newcomer that fits a little better.
-    preference = quality + 0.5 * possible * entries["is_confirmed"][:, None]
+    preference = quality + SENIORITY * possible * entries["is_confirmed"][:, None]
     rows, columns = linear_sum_assignment(preference, maximize=True)
     rows, columns = rows[possible[rows, columns]], columns[possible[rows, columns]]
     detection, best = np.full(len(entries), -1), np.zeros(len(entries))
@@ -89,15 +92,15 @@ def reach_verdicts(
     in_plain_view = measured + survey.verdicts[:, HOLE] >= PLAIN_VIEW * surveyed
     sides = np.sort(entries["size"], axis=1)
     is_missed = in_plain_view & (detection < 0) & (sides[:, 1] * focal > MIN_PIXELS * distances)
-    is_thin = sides[:, 0] < 3 * slack_at(distances)
+    thickness = sides[:, 0] / slack_at(distances)
     vacated = survey.verdicts[:, SEEN_THROUGH] / np.maximum(measured, PLAIN_VIEW * surveyed)
-    seen_through = vacated >= np.where(is_thin, MIN_SEEN_THROUGH_THIN, MIN_SEEN_THROUGH)
+    seen_through = vacated >= np.interp(thickness, *SEEN_THROUGH_BY_THICKNESS)
     stands_out, blends_in = _against_surroundings(survey, gain)
     # Depth sees through dark and shiny things at times, and cannot tell a flat one from its table.
     seen_through &= ~stands_out
-    depth_is_blind = is_thin | (survey.verdicts[:, HOLE] > measured)
+    depth_is_blind = (thickness < FLAT) | (survey.verdicts[:, HOLE] > measured)
     faded = depth_is_blind & blends_in & (covered.sum(axis=1) < MIN_COVERED)
-    is_alike = ~other_color & (survey.on_surface.sum(axis=1) >= 0.25 * survey.on.sum(axis=1))
+    is_alike = ~other_color & (survey.on_surface.sum(axis=1) >= MIN_SHOWN * survey.on.sum(axis=1))
     is_gone = is_missed & (seen_through | faded | other_color)
     return Verdicts(detection, best, piece_of, parts, vacated, is_alike, is_missed, is_gone)
 
