@@ -17,10 +17,10 @@ from hise_ros.objects.mapping.store import Store
 from hise_ros.objects.mapping.survey import slack_at
 
 # An entry is confirmed by this much evidence; or by less, spread over this many seconds.
-SURE_EVIDENCE, ENOUGH_EVIDENCE, MIN_SPAN = 4.0, 3.0, 0.35
+SURE_EVIDENCE, ENOUGH_EVIDENCE, MIN_SPAN = 3.5, 3.0, 0.35
 # A sighting is worth 1, or less if its mask is doubtful: these scores are worth these amounts.
 WORTH_BY_SCORE = (0.33, 0.55), (0.4, 1.0)
-MISS_COST = 0.75
+MISS_COST = 1.0
 # Unconfirmed evidence lapses when it is both so many seconds and so many updates old.
 PATIENCE = 3.0, 20
 # An outline that keeps coming and going is remembered for longer, with its misses, so that one

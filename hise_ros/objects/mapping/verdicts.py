@@ -78,7 +78,9 @@ def reach_verdicts(
     min_inside = np.where(entries["was_whole"], MIN_INSIDE, MIN_INSIDE_CUT_OFF)[:, None]
     possible = (covered >= MIN_COVERED) & (survey.inside >= min_inside) & ~other_color[:, None]
     quality = covered * survey.inside * possible
-    preference = quality + SENIORITY * possible * entries["is_confirmed"][:, None]
+    # Two halves that took turns to be the whole would never merge, so the loser stays behind.
+    standing = entries["is_confirmed"] * np.where(entries["outvoted"] > 0, 0.5, 1)
+    preference = quality + SENIORITY * possible * standing[:, None]
     rows, columns = linear_sum_assignment(preference, maximize=True)
     rows, columns = rows[possible[rows, columns]], columns[possible[rows, columns]]
     detection, best = np.full(len(entries), -1), np.zeros(len(entries))
