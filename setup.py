@@ -9,7 +9,7 @@ FOR_PIP = bool({"bdist_wheel", "editable_wheel"} & set(sys.argv))
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Class-agnostic object proposals from an RGB-D camera, in real time on a CPU",
     license="Apache-2.0",
     python_requires=">=3.10",
