@@ -9,11 +9,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.scenes import THREE_BOXES, render
 
-from hise_ros import Camera, Frame, InputError, Proposer, RegionProposer, select_objects
-from hise_ros.evaluation.metrics import match_proposals
+from hise_ros import (
+    Camera,
+    Frame,
+    InputError,
+    Proposer,
+    Reading,
+    RegionProposer,
+    open_source,
+    select_objects,
+)
+from hise_ros.evaluation.metrics import Matches, Tally, match_proposals, tally_objects
+from hise_ros.hise.model import Model
 from hise_ros.settings.method import Selection
 from hise_ros.vision.boxes import iou_table
+from hise_ros.vision.detector import CueDetector
 from hise_ros.vision.filtering import propose_selected
+from hise_ros.vision.grid import make_grid
 from hise_ros.vision.truth import Truth
 
 pytestmark = pytest.mark.kernels
@@ -22,6 +34,7 @@ every_method = pytest.mark.parametrize(
     [
         (Proposer, "default"),
         (Proposer, "fast"),
+        (Proposer, "accurate"),
         (Proposer, "paper"),
         (RegionProposer, "default"),
         (RegionProposer, "paper"),
@@ -137,11 +150,39 @@ def test_bad_arguments(kind, frame):
 
 
 def test_recall_on_real_frames(data, proposer):
-    from hise_ros import Reading, open_source
-    from hise_ros.evaluation.metrics import Matches
-
     samples = [
         entry.sample() for entry in list(open_source(data / "nyu", Reading(split="test")))[::10]
     ]
     matches = Matches.pooled(match_proposals(each.truth, proposer(each.frame)) for each in samples)
     assert matches.under("objects").average_recall(100) > 0.36
+
+
+def test_a_rolled_camera_finds_the_same_objects(proposer):
+    frame, truth = render(THREE_BOXES, noisy=True)
+    upright = match_proposals(truth, proposer(frame)).average_recall(10)
+    instances = truth.instances
+    for _ in range(3):
+        camera = frame.camera
+        camera = Camera(camera.fy, camera.fx, camera.cy, frame.width - 1 - camera.cx)
+        frame = Frame(np.rot90(frame.color), np.rot90(frame.depth), camera)
+        instances = np.rot90(instances).copy()
+        rolled = match_proposals(Truth(instances, truth.class_names), proposer(frame))
+        assert rolled.average_recall(10) > upright - 0.05
+
+
+def test_identical_boxes_in_a_bin_come_apart(data, proposer):
+    samples = [entry.sample() for entry in open_source(data / "unseen/packed_bins")]
+    tally = Tally.pooled(
+        tally_objects(each.truth, select_objects(each.frame, proposer(each.frame)).labels)
+        for each in samples
+    )
+    assert tally.f1 > 0.6
+
+
+def test_8_bits_give_what_floating_point_does(frame):
+    networks, grid = Model.load(only="default").networks, make_grid(frame, 384 * 288)
+    quick, exact = (
+        CueDetector(each, 1)(grid) for each in (networks, networks._replace(network_8bit=b""))
+    )
+    assert 0 < np.abs(quick.edges - exact.edges).mean() < 0.02
+    assert np.median(np.abs(quick.boxes - exact.boxes)) < 1

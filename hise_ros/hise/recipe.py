@@ -64,10 +64,17 @@ class Recipe:
 
 
 _learned = partial(
-    Recipe, features="cues", focus=0.5, smoothing=True, bridges=True, agreement_power=0.2
+    Recipe,
+    features="cues",
+    focus=0.5,
+    smoothing=True,
+    bridges=True,
+    agreement_power=0.2,
+    size_prior=0.3,
+    contrast=2.5,
 )
 RECIPES = {
-    "default": _learned(576 * 416, 1000, (2, 2, 2, 2)),
+    "default": _learned(512 * 384, 1000, (2, 2, 2, 2)),
     "fast": _learned(384 * 288, 500, (2, 2, 2, 1)),
     "accurate": _learned(832 * 640, 2000, (3, 2, 2, 2), context_pixels=576 * 416),
     "paper": Recipe(

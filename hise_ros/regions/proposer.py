@@ -58,7 +58,7 @@ class RegionRecipe:
 RECIPES = {
     "default": RegionRecipe(
         learned=True,
-        pixels=576 * 416,
+        pixels=512 * 384,
         color_scale=0.5,
         embedding_scale=0.5,
         place_scale=0.15,

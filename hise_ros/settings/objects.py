@@ -13,7 +13,7 @@ class ObjectChoice(Group):
     title = "objects"
     live = True
     object_threshold: float = setting(
-        0.3,
+        0.35,
         "The mask score that an object needs, after a cut for looking like a wall or a floor: "
         "lower misses fewer and invents more",
         (0, 1),

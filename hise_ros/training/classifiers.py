@@ -35,8 +35,8 @@ RIDGE = 3e-3
 # weights that let the first large region swallow the image.
 MIN_SPREAD = 0.1
 # Orthogonal weights can still merge alike, because features are correlated. So siblings also lean
-# opposite ways on one of these cues, which alternate from stage to stage.
-CONTRAST_CUES = ("vote_overlap", "contact")
+# opposite ways on one of these cues, which change from stage to stage.
+CONTRAST_CUES = ("vote_overlap", "contact", "color", "contact")
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 

@@ -30,7 +30,7 @@ from hise_ros.vision.grid import make_grid
 TREE_VIEWS = 100
 # A preset with context takes ten times as long for a view, so it has this many times fewer.
 CONTEXT_COST = 3
-RANKER_STEPS_PER_VIEW = 3
+RANKER_STEPS_PER_VIEW = 2
 
 
 def fit_preset(
