@@ -54,7 +54,7 @@
     patience: 3.0
     # The mask score that an object needs, after a cut for looking like a wall or a floor: lower
     # misses fewer and invents more (0 to 1)
-    object_threshold: 0.3
+    object_threshold: 0.35
     # The least for an object's longest side, in metres (0 to 1000)
     min_size: 0.0
     # The most for an object's longest side, in metres; 0 for no limit (0 to 1000)
