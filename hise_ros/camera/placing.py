@@ -73,12 +73,12 @@ def locate(
         try:
             to_world = _find(tree, placing.fixed_frame, frame_id, moment, final)
         except TransformError as error:
-            failure = error  # The camera's motion then comes from the images.
+            failure = _bare(error)  # The camera's motion then comes from the images.
     if placing.target_frame:
         try:
             to_space = _find(tree, placing.target_frame, frame_id, moment, final)
         except TransformError as error:
-            failure = error
+            failure = _bare(error)
             refusal = (
                 f"TF has no transform from {frame_id!r} to target_frame "
                 f"{placing.target_frame!r} at the image's stamp: {error}"
@@ -90,6 +90,12 @@ def locate(
             to_level = tree.find(root, frame_id, None)
     space = placing.target_frame or frame_id
     return Location(space, axes, to_space, to_world, to_level, refusal, failure)
+
+
+def _bare(error: TransformError) -> TransformError:
+    """A traceback that is kept ties its callers' images into a cycle, which is freed late."""
+    error.__context__ = error.__cause__ = None
+    return error.with_traceback(None)
 
 
 def _find(tree: TransformTree, target: str, source: str, moment: Moment, final: bool) -> np.ndarray:

@@ -1,8 +1,12 @@
+import weakref
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
+from hise_ros.camera.placing import Moment, locate
 from hise_ros.camera.transforms import NO_MOVE, Link, TransformError, TransformTree, matrix_of
+from hise_ros.settings.camera import Placing
 
 SECOND = 10**9
 
@@ -53,3 +57,13 @@ def test_links_that_form_a_loop_end():
     tree = TransformTree([Link("a", "b", 0, at(1)), Link("b", "a", 0, at(-1))])
     with pytest.raises(TransformError):
         tree.find("c", "a", None)
+
+
+def test_a_missing_transform_keeps_no_image_alive():
+    def caller():
+        image = np.zeros(3)
+        location = locate(TransformTree(), "camera", Moment(1), Placing(target_frame="base"))
+        return location, weakref.ref(image)
+
+    location, image = caller()
+    assert "no transform" in location.refusal and image() is None
