@@ -1,10 +1,13 @@
 import json
+from importlib.util import find_spec
 
 import cv2
 import numpy as np
 import pytest
 
-pytest.importorskip("mujoco")
+# Not imported here, since the package must choose how it draws first.
+if not find_spec("mujoco"):
+    pytest.skip("rendering needs the render extra", allow_module_level=True)
 pytest.importorskip("trimesh")
 
 import trimesh

@@ -1,7 +1,11 @@
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 
-pytest.importorskip("mujoco")
+# Not imported here, since the package must choose how it draws first.
+if not find_spec("mujoco"):
+    pytest.skip("rendering needs the render extra", allow_module_level=True)
 
 from hise_ros import InputError
 from hise_ros.settings.rendering import SCENE_SHARES, SENSOR_SHARES

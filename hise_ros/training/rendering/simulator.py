@@ -6,6 +6,9 @@ import sys
 from hise_ros.errors import InputError
 
 if sys.platform == "linux":
+    # It has then chosen GLFW, which aborts the process where there is no screen.
+    if "mujoco" in sys.modules and not {"MUJOCO_GL", "DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}:
+        raise InputError("mujoco was imported with no screen: set MUJOCO_GL=osmesa before that")
     os.environ.setdefault("MUJOCO_GL", "osmesa")
 
 NO_OPENGL = "MuJoCo cannot draw: install OSMesa (apt install libosmesa6), or set MUJOCO_GL=egl"
