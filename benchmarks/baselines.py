@@ -1,8 +1,7 @@
-"""Recall against time, beside Selective Search and EdgeBoxes. Draws the plot in docs/."""
+"""Recall against time, beside Selective Search and EdgeBoxes. Also draws a plot."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -49,7 +48,7 @@ def plot(rows):
         axes.set(xlabel="Milliseconds for a 640x480 frame", ylabel=f"AR@{count}", ylim=(0, 0.7))
         axes.grid(alpha=0.3)
     axes.legend(loc="lower left", fontsize=8)
-    figure.savefig(Path(__file__).parents[1] / "docs/recall_against_time.png", dpi=90)
+    figure.savefig("recall_against_time.png", dpi=90)
 
 
 def main(data, every):

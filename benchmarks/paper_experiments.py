@@ -90,8 +90,8 @@ def down_to(merges, stages):
     return Merges(merges.ids[rows], merges.notes[rows])
 
 
-def main(data, every):
-    model, workers = Model.load(only="paper"), start_workers(1)
+def main(data, every, model):
+    model, workers = Model.load(model, "paper"), start_workers(1)
     detector = CueDetector(model.networks, 1)
 
     def scenes_of(frame):
@@ -166,4 +166,5 @@ def main(data, every):
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--every", type=int, default=1, help="score every n-th test frame")
+    options.add_argument("--model")
     main(**vars(options.parse_args()))
