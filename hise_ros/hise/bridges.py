@@ -8,6 +8,7 @@ from hise_ros.runtime.compiled import inlined, kernel
 from hise_ros.vision.boxes import ONE, ZERO, iou, row_box
 from hise_ros.vision.evidence import Beliefs
 from hise_ros.vision.graph import LENGTH, STRENGTH, Graph
+from hise_ros.vision.merging import root_of
 from hise_ros.vision.truth import Kind
 
 # Two superpixels agree if their votes overlap this much, and their embeddings are this near.
@@ -36,14 +37,14 @@ def _bridges(
     for pair in range(len(neighbours)):
         a, b = neighbours[pair, 0], neighbours[pair, 1]
         if _agreement(votes, embedding, a, b) > 0:
-            leader[_piece(leader, a)] = _piece(leader, b)
+            leader[root_of(leader, a)] = root_of(leader, b)
     pairs, overlaps = np.empty((len(order), 2), np.int32), np.empty(len(order), np.float32)
     seen, speakers = np.zeros(len(votes), np.bool_), np.empty(len(order), np.int32)
     pieces = found = 0
     for superpixel in order:
-        if seen[_piece(leader, superpixel)]:
+        if seen[root_of(leader, superpixel)]:
             continue
-        seen[_piece(leader, superpixel)], overlaps[found] = True, ZERO
+        seen[root_of(leader, superpixel)], overlaps[found] = True, ZERO
         for other in speakers[:pieces]:
             overlap = _agreement(votes, embedding, superpixel, other)
             if overlap > overlaps[found]:
@@ -52,14 +53,6 @@ def _bridges(
         speakers[pieces] = superpixel
         pieces += 1
     return pairs[:found], overlaps[:found]
-
-
-@inlined
-def _piece(leader: np.ndarray, superpixel: int) -> int:
-    while leader[superpixel] != superpixel:
-        leader[superpixel] = leader[leader[superpixel]]
-        superpixel = leader[superpixel]
-    return superpixel
 
 
 @inlined

@@ -12,6 +12,7 @@ import numpy as np
 
 from hise_ros.objects.depth_grid import DepthGrid
 from hise_ros.runtime.compiled import inlined, kernel
+from hise_ros.vision.merging import root_of
 
 # A core lies this many grid pixels inside its outline, or as far as leaves this share of the mask.
 RIM, MIN_CORE = 2, 0.25
@@ -110,25 +111,17 @@ def _drop_specks(own: np.ndarray, depth: np.ndarray, count: int, noise: float) -
             below_own = v > 0 and own[v - 1, u] == label and runs[v - 1, u] != joined_to
             if below_own and _joined(z, depth[v - 1, u], noise):
                 joined_to = runs[v - 1, u]
-                first, second = _root(parents, found - 1), _root(parents, joined_to)
+                first, second = root_of(parents, found - 1), root_of(parents, joined_to)
                 parents[max(first, second)] = min(first, second)
     largest = np.zeros(count + 1, np.int32)
     for run in range(found):
-        root = parents[run] = _root(parents, run)
+        root = parents[run] = root_of(parents, run)
         areas[root] += areas[run] * (root != run)
         largest[owners[run]] = max(largest[owners[run]], areas[root])
     for v in range(height):
         for u in range(width):
             if own[v, u] and areas[parents[runs[v, u]]] < MIN_PIECE * largest[own[v, u]]:
                 own[v, u] = 0
-
-
-@inlined
-def _root(parents: np.ndarray, run: int) -> int:
-    while parents[run] != run:
-        parents[run] = parents[parents[run]]
-        run = parents[run]
-    return run
 
 
 def sample_points(grid: DepthGrid, own: np.ndarray, count: int, noise: float) -> np.ndarray:

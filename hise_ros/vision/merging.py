@@ -129,6 +129,15 @@ def join(merger: Merger, pair: int, kept: int, absorbed: int) -> int:
     return listed
 
 
+@inlined
+def root_of(parents: np.ndarray, item: int) -> int:
+    """Follow links to the item that is its own parent, and halve the way for the next time."""
+    while parents[item] != item:
+        parents[item] = parents[parents[item]]
+        item = parents[item]
+    return item
+
+
 @kernel
 def number_groups(leads_to: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Follow int32 links until GONE. Returns each item's group and each group's last item."""
